@@ -1,0 +1,38 @@
+package v1alpha1
+
+import "k8s.io/apimachinery/pkg/util/json"
+
+// A schema admits some values that Go cannot hold, such as a port number past 32 bits. An error from
+// decoding one would fail the whole list that it came in, and so stop the watch for every tenant. Each
+// spec therefore decodes without fail, and keeps the cause in Unreadable.
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *JobSpec) UnmarshalJSON(data []byte) error {
+	type fields JobSpec
+	s.Unreadable = decode(data, (*fields)(s))
+	return nil
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *QueueSpec) UnmarshalJSON(data []byte) error {
+	type fields QueueSpec
+	s.Unreadable = decode(data, (*fields)(s))
+	return nil
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *ContractSpec) UnmarshalJSON(data []byte) error {
+	type fields ContractSpec
+	s.Unreadable = decode(data, (*fields)(s))
+	return nil
+}
+
+func decode[Spec any](data []byte, into *Spec) (cause string) {
+	var empty Spec
+	*into = empty
+	if err := json.Unmarshal(data, into); err != nil {
+		*into = empty
+		return err.Error()
+	}
+	return ""
+}

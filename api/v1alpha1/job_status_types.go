@@ -1,0 +1,309 @@
+package v1alpha1
+
+import (
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Names in status are plain strings: the API server would check a QueueName again at every write.
+// The status is atomic because it has one writer, which spares each write a tree of managed fields.
+
+// JobStatus says where a Job is, and what has happened to it.
+// +structType=atomic
+type JobStatus struct {
+	// ObservedGeneration is the generation of the spec that this status is about, or -1 before the first.
+	// +kubebuilder:default=-1
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Phase is Pending (also while a pod is starting), Running, Succeeded, Failed or Cancelled.
+	// +kubebuilder:default=Pending
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
+	// Reason says in one word why the Job waits, or how it ended.
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
+
+	// Message says why the Job waits or how it ended, and what to do about it.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Queue is where the Job is now.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=string
+	// +optional
+	Queue QueueName `json:"queue,omitempty"`
+
+	// Attempts are the last 10 attempts, oldest first.
+	// +listType=atomic
+	// +optional
+	Attempts []Attempt `json:"attempts,omitempty"`
+
+	// Breaches are the contracts that the Job broke, oldest first. Past 40, the oldest repeats are dropped.
+	// +listType=atomic
+	// +optional
+	Breaches []Breach `json:"breaches,omitempty"`
+
+	// Result is what the last process wrote to the file PROVISO_RESULT. Text that is not JSON is a string.
+	// +optional
+	Result *apiextensionsv1.JSON `json:"result,omitempty"`
+
+	// Conditions are Complete or Failed at the end, and Finished for either; Breached once a contract was
+	// broken; and Reconciling and Stalled, for tools that use kstatus. One that is absent is false.
+	// +listType=atomic
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// LastRequest is the answer to the annotation proviso.dev/request.
+	// +optional
+	LastRequest *RequestAnswer `json:"lastRequest,omitempty"`
+
+	// Sequence orders Jobs that were created in the same second.
+	// +optional
+	Sequence int64 `json:"sequence,omitempty"`
+
+	// SubmittedAt is when the Job was created, to a finer grain than its metadata, or last reopened.
+	// +optional
+	SubmittedAt metav1.MicroTime `json:"submittedAt,omitzero"`
+
+	// MovedAt is when the Job entered its queue, if that was after submittedAt.
+	// +optional
+	MovedAt metav1.MicroTime `json:"movedAt,omitzero"`
+
+	// StartedAt is when the Job's first process in this queue had started.
+	// +optional
+	StartedAt metav1.MicroTime `json:"startedAt,omitzero"`
+
+	// NextAttemptAt is the earliest start of the next attempt.
+	// +optional
+	NextAttemptAt metav1.MicroTime `json:"nextAttemptAt,omitzero"`
+
+	// FinishedAt is when the Job's end was recorded.
+	// +optional
+	FinishedAt metav1.MicroTime `json:"finishedAt,omitzero"`
+
+	// Used counts what the Job has spent of each budget.
+	// +optional
+	Used Budgets `json:"used,omitzero"`
+
+	// Memory is the size to which retry rules have raised the main container.
+	// +optional
+	Memory *resource.Quantity `json:"memory,omitempty"`
+
+	// Carried is what the Job's own queue said to run, kept from when the Job left it.
+	// +optional
+	Carried *Program `json:"carried,omitempty"`
+
+	// Open holds the terms of the last attempt, until that has ended.
+	// +optional
+	Open *OpenAttempt `json:"open,omitempty"`
+}
+
+// LastAttempt returns the newest attempt, or nil if there has been none.
+func (s *JobStatus) LastAttempt() *Attempt {
+	if len(s.Attempts) == 0 {
+		return nil
+	}
+	return &s.Attempts[len(s.Attempts)-1]
+}
+
+// AttemptCount is the number of attempts so far, an open one included.
+func (s *JobStatus) AttemptCount() int32 {
+	if last := s.LastAttempt(); last != nil {
+		return last.Number
+	}
+	return 0
+}
+
+// EnteredAt is when the Job entered the queue that it is in.
+func (s *JobStatus) EnteredAt() time.Time {
+	if s.MovedAt.IsZero() {
+		return s.SubmittedAt.Time
+	}
+	return s.MovedAt.Time
+}
+
+// Budgets are the four things that a Job can run out of, and the processes that it has had.
+type Budgets struct {
+	// Failures are attempts that count against retry.maxAttempts.
+	// +optional
+	Failures int32 `json:"failures,omitempty"`
+
+	// Disruptions are attempts lost to an eviction, a preemption, or a node or pod that went away. The Job
+	// outlives 10.
+	// +optional
+	Disruptions int32 `json:"disruptions,omitempty"`
+
+	// Snoozes are attempts that a rule put off. The Job may have 100.
+	// +optional
+	Snoozes int32 `json:"snoozes,omitempty"`
+
+	// Moves are changes of queue by a contract or a rule. The Job may have 5.
+	// +optional
+	Moves int32 `json:"moves,omitempty"`
+
+	// Starts are ended attempts whose process did start. After the first, expireAfter no longer applies.
+	// +optional
+	Starts int32 `json:"starts,omitempty"`
+}
+
+// Attempt is one run of a Job's process.
+type Attempt struct {
+	// Number counts from 1. The process sees it as PROVISO_ATTEMPT.
+	Number int32 `json:"number"`
+
+	// Queue is where the attempt ran.
+	// +optional
+	Queue string `json:"queue,omitempty"`
+
+	// Pod is the attempt's own pod, or the worker that ran it. Its log has the output.
+	// +optional
+	Pod string `json:"pod,omitempty"`
+
+	// StartedAt is when the process started; in a pod of its own, cut to the second.
+	// +optional
+	StartedAt metav1.MicroTime `json:"startedAt,omitzero"`
+
+	// FinishedAt is when the process ended; in a pod of its own, cut to the second.
+	// +optional
+	FinishedAt metav1.MicroTime `json:"finishedAt,omitzero"`
+
+	// ExitCode of the process, if it is known. A signal gives 128 plus its number.
+	// +optional
+	ExitCode *int32 `json:"exitCode,omitempty"`
+
+	// Reason is how the attempt ended: Succeeded, Error, OOMKilled, TimedOut, StartFailed, ResultTooLarge,
+	// Disrupted, Breached or Cancelled. Unset while it is open.
+	// +optional
+	Reason AttemptReason `json:"reason,omitempty"`
+
+	// Message gives the cause of a failure, and the end of the output.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// RunnerKind says where an attempt runs.
+type RunnerKind string
+
+// The runners.
+const (
+	RunnerPod    RunnerKind = "Pod"
+	RunnerWorker RunnerKind = "Worker"
+)
+
+// OpenAttempt holds the terms that an attempt started under, so that neither an edit to a Queue or a
+// Contract nor a change of leader alters them.
+type OpenAttempt struct {
+	// Runner is Pod for a pod of its own, or Worker for a warm worker.
+	Runner RunnerKind `json:"runner"`
+
+	// PodUID identifies the pod, once that is known to exist.
+	// +optional
+	PodUID types.UID `json:"podUID,omitempty"`
+
+	// OpenedAt is when the attempt was admitted.
+	OpenedAt metav1.MicroTime `json:"openedAt"`
+
+	// Policy is the timeout, startTimeout and retry in force.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Policy Policy `json:"policy,omitzero"`
+
+	// Memory is the size of the main container, kept where a retry rule may raise it.
+	// +optional
+	Memory *resource.Quantity `json:"memory,omitempty"`
+
+	// Contracts are those that judge the attempt, in order.
+	// +listType=atomic
+	// +optional
+	Contracts []BoundContract `json:"contracts,omitempty"`
+
+	// Stop says why the attempt is being stopped.
+	// +optional
+	Stop *Stop `json:"stop,omitempty"`
+}
+
+// BoundContract is a Contract as it was when an attempt started.
+type BoundContract struct {
+	// Name of the Contract.
+	Name string `json:"name"`
+
+	// Spec of the Contract.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Spec ContractSpec `json:"spec"`
+}
+
+// StopCause is why the operator stops an attempt.
+type StopCause string
+
+// The causes of a stop.
+const (
+	StopTimeout      StopCause = "Timeout"
+	StopStartTimeout StopCause = "StartTimeout"
+	StopExpired      StopCause = "Expired"
+	StopHalt         StopCause = "Halt"
+	StopRequeue      StopCause = "Requeue"
+	StopCancel       StopCause = "Cancel"
+	StopMove         StopCause = "Move"
+	StopComplete     StopCause = "Complete"
+)
+
+// Stop is a decision to stop an attempt. It is saved before any signal is sent.
+type Stop struct {
+	// Cause is Timeout, StartTimeout or Expired; a contract's Halt or Requeue; or a request's Cancel, Move
+	// or Complete.
+	Cause StopCause `json:"cause"`
+
+	// Message is the cause in words.
+	Message string `json:"message"`
+
+	// Queue is where Requeue or Move sends the Job.
+	// +optional
+	Queue string `json:"queue,omitempty"`
+
+	// At is when the stop was decided.
+	At metav1.MicroTime `json:"at"`
+}
+
+// Breach is one broken promise.
+type Breach struct {
+	// Contract that was broken.
+	Contract string `json:"contract"`
+
+	// Attempt that broke it. Unset if the Job was waiting.
+	// +optional
+	Attempt int32 `json:"attempt,omitempty"`
+
+	// Queue that the Job was in.
+	// +optional
+	Queue string `json:"queue,omitempty"`
+
+	// Expected is what the contract asks for.
+	Expected string `json:"expected"`
+
+	// Actual is what was found instead.
+	Actual string `json:"actual"`
+
+	// Message is that of the assertion which failed, or else its name.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Action that the contract calls for: Record, Halt or Requeue.
+	Action BreachAction `json:"action"`
+
+	// To is the queue that Requeue sent the Job to.
+	// +optional
+	To string `json:"to,omitempty"`
+
+	// At is when the breach was found.
+	At metav1.MicroTime `json:"at"`
+}

@@ -1,0 +1,170 @@
+package v1alpha1
+
+import (
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// MaxPayloadBytes is the largest payload, and the largest set of headers, as compact JSON.
+const MaxPayloadBytes = 64 << 10
+
+// Job is one piece of work. Its queue decides when it runs, and its contracts hold it to promises.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=pjob;pjobs,categories=proviso
+// +kubebuilder:selectablefield:JSONPath=".status.phase"
+// +kubebuilder:selectablefield:JSONPath=".status.reason"
+// +kubebuilder:selectablefield:JSONPath=".status.queue"
+// +kubebuilder:printcolumn:name="Queue",type=string,JSONPath=".status.queue"
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=".status.phase"
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=".status.reason"
+// +kubebuilder:printcolumn:name="Attempts",type=integer,JSONPath=".status.attempts[-1:].number"
+// +kubebuilder:printcolumn:name="Breached",type=string,JSONPath=".status.breaches[-1:].contract"
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=".status.message",priority=1
+type Job struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// Spec says what to run. Only suspend, priority and ttlAfterFinished can be edited.
+	// +required
+	Spec JobSpec `json:"spec,omitzero"`
+
+	// Status says where the Job is, and what has happened to it.
+	// +kubebuilder:default={}
+	// +optional
+	Status JobStatus `json:"status,omitzero"`
+}
+
+// JobSpec says what to run.
+// +kubebuilder:validation:XValidation:rule="has(self.queue) || has(self.image) || has(self.template)",message="nothing to run: set image or template, or name a queue whose defaults do"
+// +kubebuilder:validation:XValidation:rule="!has(self.notBefore) || !has(self.delay)",message="set notBefore or delay, not both"
+// +kubebuilder:validation:XValidation:rule="self.?queue == oldSelf.?queue && self.?contracts == oldSelf.?contracts && self.?image == oldSelf.?image && self.?command == oldSelf.?command && self.?args == oldSelf.?args && self.?env == oldSelf.?env && self.?envFrom == oldSelf.?envFrom && self.?resources == oldSelf.?resources && self.?template == oldSelf.?template && self.?mainContainer == oldSelf.?mainContainer && self.?timeout == oldSelf.?timeout && self.?startTimeout == oldSelf.?startTimeout && self.?retry == oldSelf.?retry && dyn(self).?payload == dyn(oldSelf).?payload && self.?headers == oldSelf.?headers && self.?notBefore == oldSelf.?notBefore && self.?delay == oldSelf.?delay && self.?expireAfter == oldSelf.?expireAfter && self.?group == oldSelf.?group && self.?locks == oldSelf.?locks && self.?uniqueKey == oldSelf.?uniqueKey",message="only suspend, priority and ttlAfterFinished can be edited: to run something else, create a Job with a new name"
+type JobSpec struct {
+	// Queue is the Job's own queue. If no Queue has that name, the Job waits for one. Unset: the Job runs at
+	// once, in no queue.
+	// +optional
+	Queue QueueName `json:"queue,omitempty"`
+
+	// Contracts that hold the Job, after those of the queue it is in. The Job waits while one is missing or
+	// invalid.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Contracts []ContractName `json:"contracts,omitempty"`
+
+	Work `json:",inline"`
+
+	// Payload is any JSON value, of 64 KiB at most. The process reads it from PROVISO_PAYLOAD.
+	// +optional
+	Payload *apiextensionsv1.JSON `json:"payload,omitempty"`
+
+	// Headers are notes that travel with the payload, 64 KiB at most. The process reads them, as a JSON
+	// object, from PROVISO_HEADERS.
+	// +kubebuilder:validation:MaxProperties=256
+	// +optional
+	Headers map[string]string `json:"headers,omitempty"`
+
+	// NotBefore is the earliest time at which the Job starts.
+	// +kubebuilder:validation:XValidation:rule="self > timestamp('1970-01-01T00:00:00Z')",message="must be a time such as 2030-01-02T15:04:05Z"
+	// +optional
+	NotBefore *metav1.Time `json:"notBefore,omitempty"`
+
+	// Delay is how long after its creation the Job starts at the earliest.
+	// +optional
+	Delay Duration `json:"delay,omitempty"`
+
+	// ExpireAfter is the longest wait for the first process to start, counted from when the Job is due. A
+	// late Job ends Failed, with reason Expired. Unset: it waits for as long as it takes.
+	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="must be longer than zero; leave it out for no limit"
+	// +optional
+	ExpireAfter Duration `json:"expireAfter,omitempty"`
+
+	// Priority orders a queue: higher first, and oldest first among equals. It stops no running job. Unset: 0.
+	// +kubebuilder:validation:Minimum=-1000000000
+	// +kubebuilder:validation:Maximum=1000000000
+	// +optional
+	Priority int32 `json:"priority,omitempty"`
+
+	// Group is a sub-queue, such as a tenant. The groups of a queue take turns, and the Queue's
+	// groups.concurrency limits each. Jobs with no group share one turn and have no such limit.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Group string `json:"group,omitempty"`
+
+	// Locks are named mutexes, shared by all queues of the namespace. An attempt takes all of them or none,
+	// and frees them once its process has stopped.
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=253
+	// +listType=atomic
+	// +optional
+	Locks []string `json:"locks,omitempty"`
+
+	// UniqueKey is held from the Job's creation to its end. A second Job in the namespace with the same key
+	// ends Cancelled, with reason Duplicate.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	UniqueKey string `json:"uniqueKey,omitempty"`
+
+	// Suspend starts no further attempt while it is true. One that is under way goes on.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
+	// TTLAfterFinished deletes the Job, with its pods, this long after it ends. Unset: a Job with a
+	// generated name falls under its queue's retention, and any other is kept.
+	// +optional
+	TTLAfterFinished Duration `json:"ttlAfterFinished,omitempty"`
+
+	// Unreadable is why the stored spec could not be decoded, in which case the other fields are empty.
+	Unreadable string `json:"-"`
+}
+
+// JobList is a list of Jobs.
+// +kubebuilder:object:root=true
+type JobList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []Job `json:"items"`
+}
+
+// Seen reports whether the operator has written the Job's status yet.
+func (j *Job) Seen() bool { return j.Status.ObservedGeneration > 0 }
+
+// CurrentQueue is the queue that the Job is in now, or empty for none.
+func (j *Job) CurrentQueue() QueueName {
+	if j.Status.Queue != "" {
+		return j.Status.Queue
+	}
+	return j.Spec.Queue
+}
+
+// EnqueuedAt is when the Job began to wait in its queue: when it entered, or else when its requested delay
+// ran out.
+func (j *Job) EnqueuedAt() time.Time {
+	entered, requested := j.Status.EnteredAt(), j.RequestedStart()
+	if requested.After(entered) {
+		return requested
+	}
+	return entered
+}
+
+// RequestedStart is the earliest start that notBefore or delay allows.
+func (j *Job) RequestedStart() time.Time {
+	if j.Spec.NotBefore != nil {
+		return j.Spec.NotBefore.Time
+	}
+	return j.CreatedBy(j.Status.SubmittedAt.Time).Add(j.Spec.Delay.Std())
+}
+
+// CreatedBy returns the earliest time at which the Job is sure to have existed, given one at which it was
+// seen. Its creationTimestamp is cut to the second, and so may be up to that much too early.
+func (j *Job) CreatedBy(seen time.Time) time.Time {
+	if latest := j.CreationTimestamp.Add(time.Second); seen.After(latest) {
+		return latest
+	}
+	return seen
+}

@@ -1,0 +1,222 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Queue decides when its Jobs run, and gives them contracts and defaults.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=pq,categories=proviso
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
+// +kubebuilder:printcolumn:name="Paused",type=boolean,JSONPath=".spec.paused"
+// +kubebuilder:printcolumn:name="Concurrency",type=integer,JSONPath=".spec.concurrency"
+// +kubebuilder:printcolumn:name="Pending",type=integer,JSONPath=".status.pending"
+// +kubebuilder:printcolumn:name="Running",type=integer,JSONPath=".status.running"
+// +kubebuilder:printcolumn:name="Succeeded",type=integer,JSONPath=".status.succeeded"
+// +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=".status.failed"
+// +kubebuilder:printcolumn:name="Workers",type=integer,JSONPath=".status.workers"
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="Oldest",type=date,JSONPath=".status.oldestPendingSince",priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=".status.conditions[?(@.type=='Ready')].message",priority=1
+type Queue struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// Spec holds the queue's limits, contracts and defaults. An edit applies to the attempts that start
+	// after it.
+	// +kubebuilder:default={}
+	// +optional
+	Spec QueueSpec `json:"spec,omitzero"`
+
+	// Status counts the queue's Jobs. It is written at most once a second.
+	// +kubebuilder:default={}
+	// +optional
+	Status QueueStatus `json:"status,omitzero"`
+}
+
+// QueueSpec holds a queue's limits, contracts and defaults.
+// +kubebuilder:validation:XValidation:rule="!has(self.workers) || !has(self.workers.min) || self.workers.min <= self.concurrency",message="workers.min cannot be more than concurrency"
+type QueueSpec struct {
+	// Concurrency is how many attempts run at once. To run none, set paused.
+	// +kubebuilder:default=10
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100000
+	// +optional
+	Concurrency int32 `json:"concurrency,omitempty"`
+
+	// RateLimit bounds how many attempts start in a period. Unset: no bound.
+	// +optional
+	RateLimit *RateLimit `json:"rateLimit,omitempty"`
+
+	// Groups limits each group of Jobs. Unset: groups still take turns, with no limit of their own.
+	// +optional
+	Groups *Groups `json:"groups,omitempty"`
+
+	// MaxPending fails a new Job, with reason QueueFull, if this many older ones are waiting. A Job that is
+	// moved here or reopened is always let in. Unset: no limit.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxPending int32 `json:"maxPending,omitempty"`
+
+	// Paused starts no attempt while it is true. Those under way go on.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// Contracts hold every Job while it is here. The Jobs wait while one is missing or invalid.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Contracts []ContractName `json:"contracts,omitempty"`
+
+	// Defaults fill in what a Job leaves out. A Job that was moved here keeps the image, command and args
+	// that it had, and takes the rest.
+	// +optional
+	Defaults Work `json:"defaults,omitzero"`
+
+	// Workers keeps warm pods, and runs each attempt as a fresh process inside one. Unset: each attempt gets
+	// a pod of its own.
+	// +optional
+	Workers *Workers `json:"workers,omitempty"`
+
+	// Retention says how many finished Jobs to keep, among those with generated names. A Job that someone
+	// named is deleted only by its own ttlAfterFinished.
+	// +optional
+	Retention Retention `json:"retention,omitzero"`
+
+	// Unreadable is why the stored spec could not be decoded, in which case the other fields are empty.
+	Unreadable string `json:"-"`
+}
+
+// RateLimit is a token bucket: no span holds more starts than the burst plus the rate for that span.
+type RateLimit struct {
+	// Starts is how many attempts may start in each period.
+	// +kubebuilder:validation:Minimum=1
+	Starts int32 `json:"starts"`
+
+	// Per is the period.
+	// +kubebuilder:default="1s"
+	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="must be longer than zero"
+	// +optional
+	Per Duration `json:"per,omitempty"`
+
+	// Burst is how many may start together after a quiet spell. At 1, starts are evenly spaced.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	Burst int32 `json:"burst,omitempty"`
+}
+
+// Groups limits each group of Jobs in a queue.
+type Groups struct {
+	// Concurrency is how many attempts of one group run at once. Unset: as many as the queue's.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	Concurrency int32 `json:"concurrency,omitempty"`
+}
+
+// Workers describes a queue's warm pods. They start on demand, up to the queue's concurrency.
+type Workers struct {
+	// Min is how many workers are kept warm for Jobs that use the queue's defaults. It needs an image there.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	Min int32 `json:"min,omitempty"`
+
+	// IdleTimeout retires a worker beyond min that has had no job for this long.
+	// +kubebuilder:default="5m"
+	// +optional
+	IdleTimeout Duration `json:"idleTimeout,omitempty"`
+
+	// MaxJobs retires a worker after this many attempts. At 1, every attempt has a fresh, pre-started pod.
+	// Unset: no limit.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxJobs int32 `json:"maxJobs,omitempty"`
+}
+
+// Retention says how many finished Jobs to keep. The oldest go first.
+type Retention struct {
+	// Succeeded is how many to keep that succeeded, or were cancelled as duplicates. Unset: 1000.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	Succeeded *int32 `json:"succeeded,omitempty"`
+
+	// Failed is how many to keep that failed or were cancelled. Unset: all.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	Failed *int32 `json:"failed,omitempty"`
+
+	// MinAge keeps every Job for this long after its end, so that its submitter can read the result.
+	// Unset: 1m.
+	// +optional
+	MinAge Duration `json:"minAge,omitempty"`
+}
+
+// QueueStatus counts a queue's Jobs.
+// +structType=atomic
+type QueueStatus struct {
+	// ObservedGeneration is the generation of the spec that this status is about, or -1 before the first.
+	// +kubebuilder:default=-1
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Pending is how many Jobs wait for an attempt.
+	// +optional
+	Pending int32 `json:"pending"`
+
+	// Running is how many attempts are open, those whose pod is starting included.
+	// +optional
+	Running int32 `json:"running"`
+
+	Totals `json:",inline"`
+
+	// Waiting splits the pending Jobs by the reason for which they wait.
+	// +optional
+	Waiting map[Reason]int32 `json:"waiting,omitempty"`
+
+	// Workers is how many warm workers are ready, busy or not.
+	// +optional
+	Workers int32 `json:"workers"`
+
+	// OldestPendingSince is when the oldest pending Job was created.
+	// +optional
+	OldestPendingSince metav1.Time `json:"oldestPendingSince,omitzero"`
+
+	// Conditions are Ready, false while a contract is missing or invalid; Backlogged, true while Jobs that
+	// are due wait for the queue's limits; WorkersReady, false while Jobs get pods of their own because
+	// workers fail; and Stalled, for tools that use kstatus.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Totals counts the Jobs that have ended in a queue. The counts do not fall when Jobs are deleted.
+type Totals struct {
+	// Succeeded is how many Jobs have succeeded here, deleted ones included.
+	// +optional
+	Succeeded int64 `json:"succeeded"`
+
+	// Failed is how many Jobs have failed here, deleted ones included.
+	// +optional
+	Failed int64 `json:"failed"`
+
+	// Cancelled is how many Jobs were cancelled here, deleted ones included.
+	// +optional
+	Cancelled int64 `json:"cancelled"`
+
+	// CountedThrough is the resource version of the last Job counted, where a new leader takes up the count.
+	// +optional
+	CountedThrough int64 `json:"countedThrough,omitempty"`
+
+	// LastFinishedAt is the latest end among the Jobs counted.
+	// +optional
+	LastFinishedAt metav1.Time `json:"lastFinishedAt,omitzero"`
+}
+
+// QueueList is a list of Queues.
+// +kubebuilder:object:root=true
+type QueueList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []Queue `json:"items"`
+}

@@ -1,0 +1,106 @@
+package v1alpha1
+
+// Phase is the stage of a Job's life.
+type Phase string
+
+// The phases of a Job.
+const (
+	PhasePending   Phase = "Pending"
+	PhaseRunning   Phase = "Running"
+	PhaseSucceeded Phase = "Succeeded"
+	PhaseFailed    Phase = "Failed"
+	PhaseCancelled Phase = "Cancelled"
+)
+
+// Finished reports whether a Job in this phase has ended.
+func (p Phase) Finished() bool {
+	return p == PhaseSucceeded || p == PhaseFailed || p == PhaseCancelled
+}
+
+// AttemptReason is how an attempt ended. A Job that ends with its attempt has the same word as its Reason.
+type AttemptReason string
+
+// The ways in which an attempt ends.
+const (
+	AttemptSucceeded      AttemptReason = "Succeeded"
+	AttemptError          AttemptReason = "Error"
+	AttemptOOMKilled      AttemptReason = "OOMKilled"
+	AttemptTimedOut       AttemptReason = "TimedOut"
+	AttemptStartFailed    AttemptReason = "StartFailed"
+	AttemptResultTooLarge AttemptReason = "ResultTooLarge"
+	AttemptDisrupted      AttemptReason = "Disrupted"
+	AttemptBreached       AttemptReason = "Breached"
+	AttemptCancelled      AttemptReason = "Cancelled"
+)
+
+// Reason says in one word why an object is in its state.
+type Reason string
+
+// Why a Job waits for an attempt.
+const (
+	ReasonQueueNotFound      Reason = "QueueNotFound"
+	ReasonOwnQueueNotFound   Reason = "OwnQueueNotFound"
+	ReasonQueueInvalid       Reason = "QueueInvalid"
+	ReasonContractNotFound   Reason = "ContractNotFound"
+	ReasonContractInvalid    Reason = "ContractInvalid"
+	ReasonSuspended          Reason = "Suspended"
+	ReasonScheduled          Reason = "Scheduled"
+	ReasonBackoff            Reason = "Backoff"
+	ReasonSnoozed            Reason = "Snoozed"
+	ReasonQueued             Reason = "Queued"
+	ReasonQueuePaused        Reason = "QueuePaused"
+	ReasonRateLimited        Reason = "RateLimited"
+	ReasonWaitingForSlot     Reason = "WaitingForSlot"
+	ReasonWaitingForGroup    Reason = "WaitingForGroup"
+	ReasonWaitingForLock     Reason = "WaitingForLock"
+	ReasonWaitingForLastStop Reason = "WaitingForLastStop"
+	ReasonWaitingForWorker   Reason = "WaitingForWorker"
+)
+
+// Where an open attempt stands.
+const (
+	ReasonStarting      Reason = "Starting"
+	ReasonQuotaExceeded Reason = "QuotaExceeded"
+	ReasonUnschedulable Reason = "Unschedulable"
+	ReasonStartBlocked  Reason = "StartBlocked"
+	ReasonRunning       Reason = "Running"
+	ReasonStopping      Reason = "Stopping"
+	ReasonNodeSilent    Reason = "NodeSilent"
+)
+
+// How a Job ended, where the reason of its last attempt does not say it.
+const (
+	ReasonSucceeded        Reason = "Succeeded"
+	ReasonCompleted        Reason = "Completed"
+	ReasonCancelled        Reason = "Cancelled"
+	ReasonDuplicate        Reason = "Duplicate"
+	ReasonContractBreached Reason = "ContractBreached"
+	ReasonExpired          Reason = "Expired"
+	ReasonInvalidSpec      Reason = "InvalidSpec"
+	ReasonMoveLimit        Reason = "MoveLimit"
+	ReasonSnoozeLimit      Reason = "SnoozeLimit"
+	ReasonQueueFull        Reason = "QueueFull"
+)
+
+// Reasons that only the conditions of a Queue or a Contract have.
+const (
+	ReasonReady              Reason = "Ready"
+	ReasonNoBacklog          Reason = "NoBacklog"
+	ReasonWorkersUnavailable Reason = "WorkersUnavailable"
+)
+
+// ConditionType names a condition.
+type ConditionType string
+
+// The conditions of Jobs, Queues and Contracts.
+const (
+	ConditionComplete     ConditionType = "Complete"
+	ConditionFailed       ConditionType = "Failed"
+	ConditionFinished     ConditionType = "Finished"
+	ConditionBreached     ConditionType = "Breached"
+	ConditionReconciling  ConditionType = "Reconciling"
+	ConditionStalled      ConditionType = "Stalled"
+	ConditionReady        ConditionType = "Ready"
+	ConditionBacklogged   ConditionType = "Backlogged"
+	ConditionWorkersReady ConditionType = "WorkersReady"
+)

@@ -1,0 +1,73 @@
+// Trimcrd finishes the CRDs that controller-gen wrote, in place.
+//
+// It drops the descriptions inside Kubernetes's own types, with which a CRD is too large for plain
+// `kubectl apply`, and adds the bounds that markers cannot put on those types.
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// quantity is Kubernetes's pattern less fractional exponents, which Go cannot decode, and long ones, on
+// which arithmetic takes minutes.
+const quantity = `^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$`
+
+// maxContainers bounds the cost of the rule that looks for mainContainer.
+const maxContainers = 64
+
+func main() {
+	for _, path := range os.Args[1:] {
+		if err := trimFile(path); err != nil {
+			fmt.Fprintf(os.Stderr, "trimcrd: %s: %v\n", path, err)
+			os.Exit(1)
+		}
+	}
+}
+
+func trimFile(path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := yaml.Unmarshal(text, &crd); err != nil {
+		return err
+	}
+	for _, version := range crd.Spec.Versions {
+		trim("", version.Schema.OpenAPIV3Schema, false)
+	}
+	if text, err = yaml.Marshal(map[string]any{
+		"apiVersion": crd.APIVersion, "kind": crd.Kind, "metadata": crd.ObjectMeta, "spec": crd.Spec,
+	}); err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o600)
+}
+
+func trim(name string, schema *apiextensionsv1.JSONSchemaProps, inTemplate bool) {
+	if inTemplate {
+		schema.Description = ""
+		if name == "containers" {
+			schema.MaxItems = new(int64(maxContainers))
+		}
+	}
+	if schema.XIntOrString && strings.Contains(schema.Pattern, "KMGTPE") {
+		schema.Pattern, schema.MaxLength = quantity, new(int64(64))
+	}
+	inTemplate = inTemplate || name == "template"
+	for child, property := range schema.Properties {
+		trim(child, &property, inTemplate)
+		schema.Properties[child] = property
+	}
+	if schema.Items != nil {
+		trim("", schema.Items.Schema, inTemplate)
+	}
+	if extra := schema.AdditionalProperties; extra != nil && extra.Schema != nil {
+		trim("", extra.Schema, inTemplate)
+	}
+}
