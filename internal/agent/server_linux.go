@@ -1,0 +1,198 @@
+package agent
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// lingering is how long an agent that is shutting down waits for its last outcome to be fetched.
+const lingering = 5 * time.Second
+
+// Config says where an agent lives.
+type Config struct {
+	// Host is the address to listen at; empty for all.
+	Host string
+	// Operator is the only caller that is let in.
+	Operator ed25519.PublicKey
+	// Home is where Install left its files.
+	Home string
+	// Scratch lists the directories that are emptied between jobs, beside Home.
+	Scratch []string
+	// Cgroup is where the container's control group is mounted.
+	Cgroup string
+	// Log receives the output of the jobs.
+	Log io.Writer
+}
+
+// Serve runs assignments until ctx ends, then stops the current one and hands over its outcome. It takes
+// over the process: it adopts orphans, and reaps every child.
+func Serve(ctx context.Context, config Config) error {
+	left, err := takeHandover(config.Home)
+	if err != nil {
+		return err
+	}
+	host, err := newHost(config, left.Expandable)
+	if err != nil {
+		return err
+	}
+	tlsConfig, err := pinnedTLS(left.Key, config.Operator)
+	if err != nil {
+		return err
+	}
+	listener, err := tls.Listen("tcp", net.JoinHostPort(config.Host, strconv.Itoa(Port)), tlsConfig)
+	if err != nil {
+		return err
+	}
+
+	agent := &server{host: host}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /greeting", agent.greet)
+	mux.HandleFunc("GET /ping", func(w http.ResponseWriter, _ *http.Request) { reply(w, Progress{}) })
+	mux.HandleFunc("PUT /assignments/{number}", agent.run)
+	mux.HandleFunc("GET /assignments/{number}", agent.await)
+	mux.HandleFunc("POST /assignments/{number}/stop", agent.stop)
+	// The pod's log belongs to the jobs, so a failed handshake leaves no line in it.
+	service := &http.Server{Handler: mux, ReadHeaderTimeout: patience, ErrorLog: log.New(io.Discard, "", 0)}
+
+	failed := make(chan error, 1)
+	go func() { failed <- service.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-host.poisoned:
+		err = errors.New("a job left processes that cannot be killed")
+	case <-ctx.Done():
+	}
+	agent.drain()
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = service.Shutdown(closing) // the process ends whether or not the last reply got out
+	return err
+}
+
+type server struct {
+	host *host
+
+	mu       sync.Mutex
+	next     int64
+	served   int32
+	current  *assignment
+	draining bool
+}
+
+type assignment struct {
+	*process
+	number   int64
+	note     json.RawMessage
+	reported chan struct{}
+	once     sync.Once
+}
+
+func (a *assignment) progress() Progress {
+	progress := Progress{Number: a.number, StartedAt: a.startedAt}
+	if a.ended() {
+		progress.Exit = &a.exit
+		a.once.Do(func() { close(a.reported) })
+	}
+	return progress
+}
+
+func (s *server) closed() bool {
+	return s.draining || s.current != nil && s.current.ended() && s.current.exit.Spent
+}
+
+func (s *server) greet(w http.ResponseWriter, _ *http.Request) {
+	s.mu.Lock()
+	s.next++ // a caller has at most one assignment on its way, and it bears the number just skipped
+	greeting := Greeting{Next: s.next, Served: s.served, Closed: s.closed()}
+	if s.current != nil {
+		greeting.Current, greeting.Note = new(s.current.progress()), s.current.note
+	}
+	s.mu.Unlock()
+	reply(w, greeting)
+}
+
+func (s *server) run(w http.ResponseWriter, r *http.Request) {
+	var given Assignment
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxMessageBytes)).Decode(&given); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	s.mu.Lock()
+	free := !s.closed() && (s.current == nil || s.current.ended())
+	if free && s.next > 0 && numberOf(r) == s.next {
+		s.current = &assignment{process: s.host.start(given), number: s.next, note: given.Note, reported: make(chan struct{})}
+		s.next++
+		s.served++
+	}
+	s.mu.Unlock()
+	s.await(w, r)
+}
+
+func (s *server) stop(w http.ResponseWriter, r *http.Request) {
+	if current := s.find(r); current != nil {
+		current.interrupt(ByOperator)
+	}
+	s.await(w, r)
+}
+
+func (s *server) await(w http.ResponseWriter, r *http.Request) {
+	current := s.find(r)
+	if current == nil {
+		http.Error(w, "no such assignment", http.StatusConflict)
+		return
+	}
+	wait, _ := time.ParseDuration(r.URL.Query().Get("wait")) // no wait, if none is given
+	select {
+	case <-current.done:
+	case <-time.After(wait):
+	case <-r.Context().Done():
+		return
+	}
+	reply(w, current.progress())
+}
+
+func (s *server) find(r *http.Request) *assignment {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current == nil || s.current.number != numberOf(r) {
+		return nil
+	}
+	return s.current
+}
+
+func (s *server) drain() {
+	s.mu.Lock()
+	s.draining = true
+	current := s.current
+	s.mu.Unlock()
+	if current == nil {
+		return
+	}
+	current.interrupt(ByKubelet)
+	<-current.done
+	select {
+	case <-current.reported:
+	case <-time.After(lingering):
+	}
+}
+
+// numberOf returns zero, which no assignment has, for anything but a number.
+func numberOf(r *http.Request) int64 {
+	number, _ := strconv.ParseInt(r.PathValue("number"), 10, 64)
+	return number
+}
+
+func reply[Reply Greeting | Progress](w http.ResponseWriter, body Reply) {
+	_ = json.NewEncoder(w).Encode(body) // a caller that has gone asks again
+}
