@@ -1,0 +1,100 @@
+package dispatch
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+)
+
+var queued = Cause{v1alpha1.ReasonQueued, "waiting to be admitted"}
+
+// Summary counts the jobs of a queue that have not finished.
+type Summary struct {
+	Pending, Running int32
+	// Waiting splits Pending by reason.
+	Waiting map[v1alpha1.Reason]int32
+	// Oldest is when the oldest pending job was created.
+	Oldest time.Time
+	// Full means that a new job would be turned away.
+	Full bool
+}
+
+// Summary takes time in proportion to the queue's distinct groups and sets of locks, not to its jobs.
+func (l *Ledger) Summary(key types.NamespacedName) Summary {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q := l.queues[key]
+	if q == nil {
+		return Summary{}
+	}
+	summary := Summary{
+		Pending: int32(q.pending.Len()), Running: int32(q.open), Waiting: map[v1alpha1.Reason]int32{},
+		Full: q.limits.MaxPending > 0 && q.backlog() >= q.limits.MaxPending,
+	}
+	count := func(reason v1alpha1.Reason, jobs int) {
+		if jobs > 0 {
+			summary.Waiting[reason] += int32(jobs)
+		}
+	}
+	count(v1alpha1.ReasonStarting, len(q.offered))
+	for reason, jobs := range q.aside {
+		count(reason, jobs)
+	}
+	for _, g := range q.groups {
+		for _, lane := range g.lanes {
+			count(l.obstacle(lane.first), lane.jobs.Len())
+		}
+	}
+	if oldest, found := q.pending.Min(); found {
+		summary.Oldest = time.Unix(oldest.Created, 0)
+	}
+	return summary
+}
+
+// obstacle picks, of the things that keep a job without an offer waiting, the one most particular to it.
+func (l *Ledger) obstacle(e *entry) v1alpha1.Reason {
+	switch q := e.queue; {
+	case e.aside != "":
+		return e.aside
+	case e.lane == nil || q.missing():
+		return v1alpha1.ReasonQueued
+	case q.limits.Paused:
+		return v1alpha1.ReasonQueuePaused
+	case l.heldLock(e.Claim) != nil:
+		return v1alpha1.ReasonWaitingForLock
+	case e.lane.group.full():
+		return v1alpha1.ReasonWaitingForGroup
+	case q.full():
+		return v1alpha1.ReasonWaitingForSlot
+	}
+	return v1alpha1.ReasonRateLimited
+}
+
+func (l *Ledger) explain(e *entry) Cause {
+	reason, limits := l.obstacle(e), e.queue.limits
+	say := func(format string, args ...any) Cause { return Cause{reason, fmt.Sprintf(format, args...)} }
+	switch reason {
+	case v1alpha1.ReasonWaitingForLastStop:
+		return say("waiting for the pod of attempt %d to stop", l.holds[e.JobUID][0].Number)
+	case v1alpha1.ReasonQueuePaused:
+		return say("queue %q is paused: set its spec.paused to false to go on", e.Queue)
+	case v1alpha1.ReasonWaitingForLock:
+		wanted := l.heldLock(e.Claim)
+		holder := wanted.holders[0]
+		if _, unfinished := l.jobs[holder.JobUID]; !unfinished {
+			return say("waiting for lock %q, held by Job %s, which is still stopping", wanted.key.Name, holder.Job)
+		}
+		return say("waiting for lock %q, held by Job %s", wanted.key.Name, holder.Job)
+	case v1alpha1.ReasonWaitingForGroup:
+		return say("waiting for a slot of group %q: queue %q runs %d of a group at once", e.Group, e.Queue, limits.GroupConcurrency)
+	case v1alpha1.ReasonWaitingForSlot:
+		return say("waiting for a slot: queue %q runs %d at once", e.Queue, limits.Concurrency)
+	case v1alpha1.ReasonRateLimited:
+		return say("waiting its turn: queue %q starts %d in %s", e.Queue, limits.Starts, limits.Period)
+	default:
+		return queued
+	}
+}
