@@ -1,0 +1,85 @@
+// Package jsontext turns payloads, headers and results into the JSON that a process sees, and back.
+package jsontext
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// maxDepth is the deepest nesting of a result that is kept as JSON. Decoders refuse far deeper ones, and a
+// stored Job that cannot be decoded would break every list that holds it.
+const maxDepth = 200
+
+// Value is decoded JSON: nil, a bool, an int64, a float64, a string, or a slice or map of these.
+type Value = any
+
+// Decode returns the value of stored JSON, with whole numbers as int64. Nothing is null.
+func Decode(stored *apiextensionsv1.JSON) (value Value) {
+	if stored != nil {
+		_ = kjson.Unmarshal(stored.Raw, &value) // the API server, or Result, has decoded it the same way
+	}
+	return value
+}
+
+// Encode spells a value compactly, with <, > and & left as they are.
+func Encode(value Value) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // every Value can be encoded
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// Payload spells stored JSON as its author would, without the API server's escapes for HTML.
+func Payload(stored *apiextensionsv1.JSON) string {
+	if stored != nil && len(stored.Raw) > 0 && !bytes.Contains(stored.Raw, []byte(`\u00`)) {
+		return string(stored.Raw)
+	}
+	return Encode(Decode(stored))
+}
+
+// Headers spells headers as a JSON object, also when there are none.
+func Headers(headers map[string]string) string {
+	if len(headers) == 0 {
+		return "{}"
+	}
+	return Encode(headers)
+}
+
+// Result reads what a process wrote: JSON as it is, and other text, less its final line break, as a string.
+func Result(written []byte) *apiextensionsv1.JSON {
+	written = bytes.TrimPrefix(written, []byte("\uFEFF"))
+	if len(bytes.TrimSpace(written)) == 0 {
+		return nil
+	}
+	var value Value
+	if err := kjson.Unmarshal(written, &value); err != nil || deeperThan(value, maxDepth) {
+		value = strings.TrimSuffix(strings.TrimSuffix(string(written), "\n"), "\r")
+	}
+	if value == nil {
+		return nil
+	}
+	return &apiextensionsv1.JSON{Raw: []byte(Encode(value))}
+}
+
+func deeperThan(value Value, depth int) bool {
+	switch value := value.(type) {
+	case []Value:
+		for _, item := range value {
+			if depth == 0 || deeperThan(item, depth-1) {
+				return true
+			}
+		}
+	case map[string]Value:
+		for _, item := range value {
+			if depth == 0 || deeperThan(item, depth-1) {
+				return true
+			}
+		}
+	}
+	return false
+}

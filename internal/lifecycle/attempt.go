@@ -1,0 +1,133 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/contract"
+	"github.com/proviso-jobs/proviso/internal/runner"
+)
+
+// followAttempt is for a Job with an attempt open.
+func (d *Decision) followAttempt() {
+	seen, open, attempt := d.facts.Attempt, d.status.Open, d.status.LastAttempt()
+	open.PodUID = cmp.Or(open.PodUID, seen.PodUID)
+	if !seen.StartedAt.IsZero() {
+		d.status.Phase, attempt.StartedAt = v1alpha1.PhaseRunning, stamp(seen.StartedAt)
+		if d.status.StartedAt.IsZero() {
+			d.status.StartedAt = stamp(seen.StartedAt.Add(seen.Grain))
+		}
+	}
+	recheckDue := d.reached(seen.RecheckAt)
+
+	switch seen.State {
+	case runner.Unknown:
+	case runner.Ended:
+		d.closeAttempt(*seen.Outcome)
+	case runner.NeverStarted, runner.Untraced:
+		d.takeBackAttempt(seen.State == runner.NeverStarted)
+	case runner.Silent:
+		d.outwaitNode()
+	case runner.Unstarted, runner.Starting, runner.Running:
+		if open.Stop == nil {
+			d.watchAttempt()
+		} else {
+			d.stop(open.Stop)
+		}
+		if d.status.Open != nil && seen.State == runner.Unstarted && recheckDue {
+			d.Effect = StartAttempt
+		}
+	}
+}
+
+// watchAttempt says how a live attempt stands, and stops it if a limit or a contract calls for that.
+func (d *Decision) watchAttempt() {
+	seen, open := d.facts.Attempt, d.status.Open
+	switch {
+	case seen.State == runner.Running:
+		d.say(v1alpha1.ReasonRunning, d.attemptTitle()+" is running in pod "+d.status.LastAttempt().Pod)
+	case seen.Obstacle != nil && seen.Obstacle.Reason != v1alpha1.ReasonStarting:
+		d.say(seen.Obstacle.Reason, seen.Obstacle.Message)
+	default:
+		d.sayStarting()
+	}
+	d.wakeAtDeadlines(open.Contracts, seen.Lag)
+	if stop := cmp.Or(d.judge(open.Contracts, &contract.Subject{Until: d.now.Add(-seen.Lag)}), d.limitReached()); stop != nil {
+		d.stop(stop)
+	}
+}
+
+func (d *Decision) limitReached() *v1alpha1.Stop {
+	seen, policy := d.facts.Attempt, d.status.Open.Policy
+	if expiry := d.expiry(); !expiry.IsZero() && (seen.StartedAt.IsZero() || seen.StartedAt.After(expiry)) && d.reached(expiry) {
+		return d.expired()
+	}
+	if seen.State == runner.Running {
+		// On a whole grain, so that an end before the stop can be told from one after it.
+		deadline := roundUp(seen.StartedAt.Add(seen.Grain+policy.Timeout.Std()), seen.Grain)
+		if policy.Timeout != "" && !seen.KeepsTimeout && d.reached(deadline) {
+			return &v1alpha1.Stop{Cause: v1alpha1.StopTimeout, Message: runner.TimedOut(policy.Timeout)}
+		}
+		return nil
+	}
+	patience := policy.StartTimeout.Or(runner.DefaultStartTimeout)
+	if obstacle := seen.Obstacle; obstacle != nil && !obstacle.Since.IsZero() && d.reached(obstacle.Since.Add(patience)) {
+		return &v1alpha1.Stop{
+			Cause:   v1alpha1.StopStartTimeout,
+			Message: fmt.Sprintf("not started within the startTimeout of %s: %s", patience, obstacle.Message),
+		}
+	}
+	return nil
+}
+
+func roundUp(t time.Time, grain time.Duration) time.Time {
+	if grain == 0 {
+		return t
+	}
+	return t.Add(grain - 1).Truncate(grain)
+}
+
+// stop saves the reason for a stop, which Advance then turns into the effect. Where no process can have
+// started there is nothing to wait for.
+func (d *Decision) stop(stop *v1alpha1.Stop) {
+	if stop.At.IsZero() {
+		stop.At, d.Urgent = stamp(d.now), true
+	}
+	d.status.Open.Stop = stop
+	d.say(v1alpha1.ReasonStopping, "stopping "+d.attemptTitle()+": "+stop.Message)
+	if d.facts.Attempt.State == runner.Unstarted {
+		d.Effect = NoEffect
+		d.closeAttempt(runner.Outcome{})
+	}
+}
+
+// takeBackAttempt undoes an attempt that was saved and never started, so that it costs nothing. If it may
+// have started after all, a Job that asks for at most one run is not run again.
+func (d *Decision) takeBackAttempt(certain bool) {
+	lost := runner.Outcome{Reason: v1alpha1.AttemptDisrupted, Message: "the operator restarted, and cannot tell whether its pod was created"}
+	if _, rule := matchRule(d.status.Open.Policy.Retry, &lost); d.status.Open.Stop != nil || !certain && rule.Action == v1alpha1.RetryActionFail {
+		d.closeAttempt(lost)
+		return
+	}
+	d.status.Attempts, d.status.Open = d.status.Attempts[:len(d.status.Attempts)-1], nil
+	d.status.Phase, d.Urgent = v1alpha1.PhasePending, true
+}
+
+// outwaitNode gives up on a process that cannot be known to have stopped, unless locks hang on that.
+func (d *Decision) outwaitNode() {
+	pod := d.status.LastAttempt().Pod
+	if len(d.Job.Spec.Locks) == 0 {
+		d.closeAttempt(runner.Outcome{Reason: v1alpha1.AttemptDisrupted, Message: "the node of pod " + pod + " stopped reporting"})
+		return
+	}
+	d.say(v1alpha1.ReasonNodeSilent, "the node of pod "+pod+" stopped reporting, and the process may still use its locks: "+
+		"once the node is known to be off, delete the Node or force-delete the pod")
+}
+
+func (d *Decision) sayStarting() {
+	d.say(v1alpha1.ReasonStarting, d.attemptTitle()+" is starting in pod "+d.status.LastAttempt().Pod)
+}
+
+func (d *Decision) attemptTitle() string { return fmt.Sprintf("attempt %d", d.status.AttemptCount()) }

@@ -1,0 +1,69 @@
+package lifecycle
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+)
+
+// carryOut does what a stop is for, once the Job has no process.
+func (d *Decision) carryOut(stop *v1alpha1.Stop) {
+	to := v1alpha1.QueueName(stop.Queue)
+	switch stop.Cause {
+	case v1alpha1.StopExpired:
+		d.end(v1alpha1.PhaseFailed, v1alpha1.ReasonExpired, stop.Message)
+	case v1alpha1.StopHalt:
+		d.end(v1alpha1.PhaseFailed, v1alpha1.ReasonContractBreached, stop.Message)
+	case v1alpha1.StopRequeue:
+		// Nothing is judged after a breach that requeues, so that breach is the last.
+		if d.requeue(to, stop.Message) {
+			d.status.Breaches[len(d.status.Breaches)-1].To = stop.Queue
+		}
+	case v1alpha1.StopCancel:
+		d.end(v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, stop.Message)
+	case v1alpha1.StopMove:
+		d.move(to, stop.Message)
+	case v1alpha1.StopComplete:
+		d.status.Result = nil
+		d.end(v1alpha1.PhaseSucceeded, v1alpha1.ReasonCompleted, stop.Message)
+	case v1alpha1.StopTimeout, v1alpha1.StopStartTimeout: // these end the attempt, and retry has the last word
+	}
+}
+
+// requeue is a move that no person asked for, and so has a budget. It reports false if that ended the Job.
+func (d *Decision) requeue(to v1alpha1.QueueName, why string) bool {
+	switch {
+	case to == d.Job.CurrentQueue():
+		d.end(v1alpha1.PhaseFailed, v1alpha1.ReasonMoveLimit, fmt.Sprintf("it was sent to queue %q, where it already is: %s", to, why))
+	case d.status.Used.Moves >= maxMoves:
+		d.end(v1alpha1.PhaseFailed, v1alpha1.ReasonMoveLimit, fmt.Sprintf(
+			"it has moved %d times, so its queues may be sending it to each other: %s", maxMoves, why))
+	default:
+		d.status.Used.Moves++
+		d.move(to, why)
+	}
+	return !d.status.Phase.Finished()
+}
+
+func (d *Decision) move(to v1alpha1.QueueName, why string) {
+	d.status.Queue, d.status.MovedAt = to, stamp(d.now)
+	d.status.StartedAt, d.status.NextAttemptAt = metav1.MicroTime{}, metav1.MicroTime{}
+	d.carryProgram()
+	d.say(v1alpha1.ReasonQueued, fmt.Sprintf("moved to queue %q: %s", to, why))
+	d.Moved, d.Urgent = true, true
+}
+
+func (d *Decision) end(phase v1alpha1.Phase, reason v1alpha1.Reason, message string) {
+	d.status.Phase, d.status.FinishedAt, d.status.NextAttemptAt = phase, stamp(d.now), metav1.MicroTime{}
+	d.say(reason, message)
+	d.Ended, d.Urgent, d.Ready = true, true, false
+}
+
+// awaitDeletion is for a Job that has finished. One that finished just now is saved and counted first.
+func (d *Decision) awaitDeletion() {
+	if ttl := d.Job.Spec.TTLAfterFinished; ttl != "" && !d.Ended && d.reached(d.status.FinishedAt.Add(ttl.Std())) {
+		d.Effect = DeleteJob
+	}
+}

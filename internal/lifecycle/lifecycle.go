@@ -1,0 +1,142 @@
+// Package lifecycle decides what becomes of a Job. It is pure: from a Job, the facts and the time it makes
+// the next status, and says what to do once that is saved. It has a file for each stage:
+//
+//	waiting.go   no attempt is open: is the Job held, turned away, expired or ready?
+//	opening.go   a ready Job gets a plan, and its attempt is opened
+//	attempt.go   an attempt is open: follow it, and stop it when it must be stopped
+//	closing.go   it has ended: how, and what does that mean for the Job?
+//	retry.go     it did not succeed: rules, budgets and backoff
+//	ending.go    the Job ends, or moves to another queue
+//
+// Contracts (breach.go) and requests (request.go) cut across the stages.
+package lifecycle
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/runner"
+)
+
+// Catalog finds things in a Job's namespace. It returns nil, or nothing, for what does not exist.
+type Catalog interface {
+	Queue(v1alpha1.QueueName) *v1alpha1.Queue
+	Contract(v1alpha1.ContractName) *v1alpha1.Contract
+	// KeyHolder names the unfinished Job that holds a unique key.
+	KeyHolder(key string) string
+}
+
+// Facts is all that a decision rests on, beside the Job.
+type Facts struct {
+	Catalog
+	// SeenAt is when this leader first saw the Job.
+	SeenAt time.Time
+	// Attempt is how the open attempt stands, if there is one.
+	Attempt runner.Observation
+	// Rejection is why the ledger turns the Job away, if it does.
+	Rejection *dispatch.Cause
+}
+
+// Effect is something to do once the status is saved.
+type Effect int
+
+// The effects.
+const (
+	NoEffect Effect = iota
+	StartAttempt
+	StopAttempt
+	DeleteJob
+)
+
+// Decision is the next step of a Job.
+type Decision struct {
+	// Job has the next status. The rest of it is shared with the Job that was given.
+	Job *v1alpha1.Job
+	// Ready means that only a slot and a place to run are lacking. The caller goes on with Plan and Open, or
+	// with Wait.
+	Ready bool
+	// Urgent means that the status moves work. Any other change only informs, and can be written later.
+	Urgent bool
+	Effect Effect
+	// WakeAt, unless zero, is when time alone will change the decision.
+	WakeAt time.Time
+
+	// Breaches, Closed, Moved and Ended are the news in this decision, for Events and metrics.
+	Breaches     []v1alpha1.Breach
+	Closed       *v1alpha1.Attempt
+	Moved, Ended bool
+
+	before *v1alpha1.Job
+	status *v1alpha1.JobStatus
+	facts  Facts
+	now    time.Time
+	// defaults and contracts are those in force for a Job that is waiting.
+	defaults  *v1alpha1.Work
+	contracts []v1alpha1.BoundContract
+}
+
+// Advance decides the next step. It does not change the Job that it is given.
+func Advance(job *v1alpha1.Job, facts Facts, now time.Time) *Decision {
+	next := *job
+	next.Status = *job.Status.DeepCopy()
+	d := &Decision{Job: &next, before: job, status: &next.Status, facts: facts, now: stamp(now).Time}
+
+	d.takeIn()
+	if d.status.Open != nil {
+		d.followAttempt()
+	}
+	d.answerRequest()
+	switch {
+	case d.status.Phase.Finished():
+		d.awaitDeletion()
+	case d.status.Open == nil:
+		d.considerStart()
+	case d.status.Open.Stop != nil:
+		d.Effect = StopAttempt
+	}
+	d.setConditions()
+	return d
+}
+
+// Changed reports whether there is a status to write.
+func (d *Decision) Changed() bool {
+	return d.Urgent || !equality.Semantic.DeepEqual(d.status, &d.before.Status)
+}
+
+// Routine reports whether the status says only that the Job is in line, as thousands may be at once.
+func (d *Decision) Routine() bool { return d.Ready && d.status.Open == nil }
+
+func (d *Decision) takeIn() {
+	job := d.before
+	if !job.Seen() {
+		d.status.Phase, d.status.Queue = v1alpha1.PhasePending, job.Spec.Queue
+		d.status.Sequence, d.status.SubmittedAt = v1alpha1.Version(job), stamp(job.CreatedBy(d.facts.SeenAt))
+	} else if job.Status.ObservedGeneration != job.Generation {
+		d.Urgent = true // whoever edited the Job is waiting to see that the edit took
+	}
+	d.status.ObservedGeneration = job.Generation
+}
+
+func (d *Decision) say(reason v1alpha1.Reason, message string) {
+	d.status.Reason, d.status.Message = reason, message
+}
+
+// reached reports whether a time has come, and otherwise asks to be woken then.
+func (d *Decision) reached(deadline time.Time) bool {
+	if !deadline.After(d.now) {
+		return true
+	}
+	if d.WakeAt.IsZero() || deadline.Before(d.WakeAt) {
+		d.WakeAt = deadline
+	}
+	return false
+}
+
+// stamp cuts a time to what status can store, so that a status compares equal to its saved copy.
+func stamp(t time.Time) metav1.MicroTime { return metav1.NewMicroTime(t.Truncate(time.Microsecond)) }
+
+func clockTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -1,0 +1,75 @@
+package lifecycle
+
+import (
+	"cmp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/contract"
+	"github.com/proviso-jobs/proviso/internal/podspec"
+	"github.com/proviso-jobs/proviso/internal/runner"
+)
+
+// keptAttempts is how many attempts status keeps.
+const keptAttempts = 10
+
+// Plan returns the next attempt of a ready Job. If its layers make no pod, it fails the Job and returns nil.
+func (d *Decision) Plan() *runner.Plan {
+	pod, err := podspec.Build(podspec.Layers{
+		Queue: d.defaults, Job: &d.Job.Spec.Work, Carried: d.status.Carried,
+		Memory: d.status.Memory, ReadOnly: contract.Guards(d.contracts),
+	})
+	if err != nil {
+		d.end(v1alpha1.PhaseFailed, v1alpha1.ReasonInvalidSpec, err.Error())
+		d.setConditions()
+		return nil
+	}
+	claim := claimOf(d.Job)
+	pod.Introduce(d.Job, claim.Number)
+	return &runner.Plan{
+		Claim: claim, Pod: pod, Watches: contract.Watches(d.contracts),
+		Policy: mergePolicy(d.defaults.Policy, d.Job.Spec.Policy),
+	}
+}
+
+// Open records the attempt, with the terms that it starts under.
+func (d *Decision) Open(plan *runner.Plan, kind v1alpha1.RunnerKind, pod string) {
+	status := d.status
+	status.Attempts = append(status.Attempts[max(0, len(status.Attempts)-keptAttempts+1):], v1alpha1.Attempt{
+		Number: plan.Claim.Number, Queue: string(plan.Claim.Queue), Pod: pod,
+	})
+	status.Open = &v1alpha1.OpenAttempt{Runner: kind, OpenedAt: stamp(d.now), Policy: plan.Policy, Contracts: d.contracts}
+	if retry := plan.Policy.Retry; retry != nil && slices.ContainsFunc(retry.Rules, func(r v1alpha1.RetryRule) bool { return r.Memory != nil }) {
+		status.Open.Memory = plan.Pod.Memory()
+	}
+	status.Result, status.NextAttemptAt = nil, metav1.MicroTime{}
+	d.sayStarting()
+	d.Urgent, d.Effect = true, StartAttempt
+	d.setConditions()
+}
+
+// mergePolicy takes each field from the Job, or else from its queue.
+func mergePolicy(queue, job v1alpha1.Policy) v1alpha1.Policy {
+	merged := v1alpha1.Policy{
+		Timeout: cmp.Or(job.Timeout, queue.Timeout), StartTimeout: cmp.Or(job.StartTimeout, queue.StartTimeout),
+		Retry: cmp.Or(job.Retry, queue.Retry),
+	}
+	if job.Retry == nil || queue.Retry == nil {
+		return merged
+	}
+	merged.Retry = &v1alpha1.Retry{
+		MaxAttempts: cmp.Or(job.Retry.MaxAttempts, queue.Retry.MaxAttempts),
+		Backoff:     cmp.Or(job.Retry.Backoff, queue.Retry.Backoff), Rules: job.Retry.Rules,
+	}
+	if job.Retry.Rules == nil {
+		merged.Retry.Rules = queue.Retry.Rules
+	}
+	if ours, theirs := job.Retry.Backoff, queue.Retry.Backoff; ours != nil && theirs != nil {
+		merged.Retry.Backoff = &v1alpha1.Backoff{
+			Initial: cmp.Or(ours.Initial, theirs.Initial), Max: cmp.Or(ours.Max, theirs.Max), Factor: cmp.Or(ours.Factor, theirs.Factor),
+		}
+	}
+	return merged
+}

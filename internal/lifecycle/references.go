@@ -1,0 +1,82 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/contract"
+	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/podspec"
+)
+
+// resolve finds the contracts in force, the queue's first, and returns the first thing that the Job names
+// and cannot have. Nothing may run without it, or the order in which files were applied would matter.
+func (d *Decision) resolve() (missing *dispatch.Cause) {
+	var fromQueue []v1alpha1.ContractName
+	d.defaults = &v1alpha1.Work{}
+	if name := d.Job.CurrentQueue(); name != "" {
+		queue := d.facts.Queue(name)
+		if missing = queueFault(name, queue); missing == nil {
+			d.defaults, fromQueue = &queue.Spec.Defaults, queue.Spec.Contracts
+		}
+	}
+	if !d.carryProgram() {
+		missing = cmp.Or(missing, &dispatch.Cause{Reason: v1alpha1.ReasonOwnQueueNotFound, Message: fmt.Sprintf(
+			"waiting for Queue %q, the Job's own, to be created or corrected: its defaults say what to run", d.Job.Spec.Queue)})
+	}
+
+	for i, name := range slices.Concat(fromQueue, d.Job.Spec.Contracts) {
+		found := d.facts.Contract(name)
+		if fault := ContractFault(name, found); fault != nil {
+			missing = cmp.Or(missing, fault)
+			continue
+		}
+		repeated := slices.ContainsFunc(d.contracts, func(bound v1alpha1.BoundContract) bool { return bound.Name == found.Name })
+		if !repeated && (i < len(fromQueue) || contract.Follows(found, d.Job)) {
+			d.contracts = append(d.contracts, v1alpha1.BoundContract{Name: found.Name, Spec: found.Spec})
+		}
+	}
+	return missing
+}
+
+func queueFault(name v1alpha1.QueueName, queue *v1alpha1.Queue) *dispatch.Cause {
+	switch {
+	case queue == nil:
+		return &dispatch.Cause{Reason: v1alpha1.ReasonQueueNotFound, Message: fmt.Sprintf("waiting for Queue %q to be created", name)}
+	case queue.Spec.Unreadable != "":
+		return &dispatch.Cause{
+			Reason:  v1alpha1.ReasonQueueInvalid,
+			Message: fmt.Sprintf("waiting for Queue %q to be corrected: the spec cannot be read: %s", name, queue.Spec.Unreadable),
+		}
+	}
+	return nil
+}
+
+// ContractFault says why the Contract of this name, which is nil if there is none, cannot be used.
+func ContractFault(name v1alpha1.ContractName, found *v1alpha1.Contract) *dispatch.Cause {
+	if found == nil {
+		return &dispatch.Cause{Reason: v1alpha1.ReasonContractNotFound, Message: fmt.Sprintf("waiting for Contract %q to be created", name)}
+	}
+	if err := contract.Validate(&found.Spec); err != nil {
+		return &dispatch.Cause{Reason: v1alpha1.ReasonContractInvalid, Message: fmt.Sprintf("waiting for Contract %q to be corrected: %v", name, err)}
+	}
+	return nil
+}
+
+// carryProgram has a Job that has left its own queue keep what that queue said to run. It reports false if
+// the queue is needed for that, and is not to be had.
+func (d *Decision) carryProgram() bool {
+	spec := &d.Job.Spec
+	if d.status.Carried != nil || d.Job.CurrentQueue() == spec.Queue {
+		return true
+	}
+	own := podspec.ProgramOf(&spec.Work)
+	if home := d.facts.Queue(spec.Queue); queueFault(spec.Queue, home) == nil {
+		d.status.Carried = new(podspec.ProgramOf(&home.Spec.Defaults))
+	} else if spec.Queue == "" || own.Image != "" && len(own.Command) > 0 {
+		d.status.Carried = &v1alpha1.Program{}
+	}
+	return d.status.Carried != nil
+}

@@ -1,0 +1,67 @@
+package lifecycle
+
+import (
+	"slices"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/dispatch"
+)
+
+// TicketOf tells the ledger about a stored Job.
+func TicketOf(job *v1alpha1.Job) dispatch.Ticket {
+	spec, status := &job.Spec, &job.Status
+	ticket := dispatch.Ticket{
+		Claim:   claimOf(job),
+		Rank:    dispatch.Rank{Priority: spec.Priority, Created: job.CreationTimestamp.Unix(), Sequence: status.Sequence},
+		Version: v1alpha1.Version(job), UniqueKey: spec.UniqueKey, Suspended: spec.Suspend, Unseen: !job.Seen(),
+	}
+	if ticket.Unseen {
+		ticket.Sequence = ticket.Version
+	}
+	untouched := len(status.Attempts) == 0 && status.MovedAt.IsZero() && status.LastRequest == nil
+	ticket.New = ticket.Unseen || untouched && status.Reason == v1alpha1.ReasonQueueNotFound
+
+	switch {
+	case status.Phase.Finished():
+		ticket.Stage = dispatch.Finished
+		if spec.UniqueKey != "" && status.Reason != v1alpha1.ReasonDuplicate && status.Reason != v1alpha1.ReasonQueueFull {
+			ticket.KeyFreedAt = status.FinishedAt.Time
+		}
+	case status.Open != nil:
+		ticket.Stage = dispatch.Open
+	case !status.NextAttemptAt.IsZero():
+		ticket.Due, ticket.DueReason = status.NextAttemptAt.Time, pauseReason(status)
+	case spec.Delay != "" && ticket.Unseen:
+		// This may be up to a second early, in which case the Job declines the offer.
+		ticket.Due, ticket.DueReason = job.CreationTimestamp.Add(spec.Delay.Std()), v1alpha1.ReasonScheduled
+	case spec.Delay != "" || spec.NotBefore != nil:
+		ticket.Due, ticket.DueReason = job.RequestedStart(), v1alpha1.ReasonScheduled
+	}
+	return ticket
+}
+
+// LimitsOf tells the ledger about a Queue.
+func LimitsOf(spec *v1alpha1.QueueSpec) dispatch.Limits {
+	limits := dispatch.Limits{
+		Concurrency: int(spec.Concurrency), MaxPending: int(spec.MaxPending), Paused: spec.Paused || spec.Unreadable != "",
+	}
+	if spec.Groups != nil {
+		limits.GroupConcurrency = int(spec.Groups.Concurrency)
+	}
+	if rate := spec.RateLimit; rate != nil {
+		limits.Starts, limits.Burst, limits.Period = int(rate.Starts), int(rate.Burst), rate.Per.Std()
+	}
+	return limits
+}
+
+// claimOf is the claim of the open attempt, or else of the next.
+func claimOf(job *v1alpha1.Job) dispatch.Claim {
+	id := dispatch.AttemptID{JobUID: job.UID, Number: job.Status.AttemptCount()}
+	if job.Status.Open == nil {
+		id.Number++
+	}
+	return dispatch.Claim{
+		AttemptID: id, Namespace: job.Namespace, Job: job.Name,
+		Queue: job.CurrentQueue(), Group: job.Spec.Group, Locks: slices.Compact(slices.Sorted(slices.Values(job.Spec.Locks))),
+	}
+}

@@ -1,0 +1,152 @@
+package podspec
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+)
+
+const (
+	pgOptions       = "PGOPTIONS"
+	readOnlySession = "-c default_transaction_read_only=on"
+)
+
+// guard puts the read-only checks in force, in every container.
+func (p *Pod) guard(checks []*v1alpha1.ReadOnlyCheck) {
+	if len(checks) == 0 {
+		return
+	}
+	var filesystem, postgres bool
+	var writable []string
+	for _, check := range checks {
+		postgres = postgres || slices.Contains(check.Guards, v1alpha1.GuardPostgresSession)
+		if !slices.Contains(check.Guards, v1alpha1.GuardFilesystem) {
+			continue
+		}
+		// Each contract must hold, so a path is writable only if all allow it.
+		var allowed []string
+		for _, dir := range check.WritablePaths {
+			if dir = path.Clean(dir); !filesystem || slices.Contains(writable, dir) {
+				allowed = append(allowed, dir)
+			}
+		}
+		filesystem, writable = true, allowed
+	}
+
+	for _, container := range p.Containers() {
+		for _, check := range checks {
+			container.Env = override(container.Env, check.DeepCopy().Env...)
+		}
+		container.Env = override(container.Env, corev1.EnvVar{Name: "PROVISO_READ_ONLY", Value: "1"})
+		if postgres {
+			guardPostgres(container)
+		}
+		if filesystem {
+			p.guardFilesystem(container, writable)
+		}
+	}
+}
+
+// override is mergeEnv that no second definition of a name survives.
+func override(env []corev1.EnvVar, later ...corev1.EnvVar) []corev1.EnvVar {
+	for _, variable := range later {
+		if first := slices.IndexFunc(env, named(variable.Name)); first >= 0 {
+			env = append(env[:first+1], slices.DeleteFunc(env[first+1:], named(variable.Name))...)
+		}
+	}
+	return mergeEnv(env, later)
+}
+
+func (p *Pod) guardFilesystem(container *corev1.Container, writable []string) {
+	if container.SecurityContext == nil {
+		container.SecurityContext = &corev1.SecurityContext{}
+	}
+	container.SecurityContext.ReadOnlyRootFilesystem = new(true)
+	for i := range container.VolumeMounts {
+		mount := &container.VolumeMounts[i]
+		if !p.isScratch(mount.Name) && !slices.Contains(writable, path.Clean(mount.MountPath)) {
+			mount.ReadOnly = true
+		}
+	}
+	p.MountScratch(container, "/tmp")
+	for _, dir := range writable {
+		p.MountScratch(container, dir)
+	}
+}
+
+// isScratch reports whether a volume goes with its pod.
+func (p *Pod) isScratch(name string) bool {
+	return slices.ContainsFunc(p.Spec.Volumes, func(volume corev1.Volume) bool {
+		return volume.Name == name && (isEmptyDir(volume) || volume.Ephemeral != nil)
+	})
+}
+
+// isEmptyDir counts a volume that names no source, as the API server does.
+func isEmptyDir(volume corev1.Volume) bool {
+	return volume.EmptyDir != nil || volume.VolumeSource == corev1.VolumeSource{}
+}
+
+// MountScratch gives a container an empty directory of its own, unless it has a mount at that path.
+func (p *Pod) MountScratch(container *corev1.Container, dir string) {
+	if slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return path.Clean(m.MountPath) == dir }) {
+		return
+	}
+	name := "proviso-scratch-" + strconv.Itoa(len(p.Spec.Volumes))
+	p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: dir})
+}
+
+// ScratchDirs returns where the main container can write to an emptyDir.
+func (p *Pod) ScratchDirs() (dirs []string) {
+	for _, mount := range p.Main().VolumeMounts {
+		if !mount.ReadOnly && p.isScratch(mount.Name) {
+			dirs = append(dirs, mount.MountPath)
+		}
+	}
+	return dirs
+}
+
+// guardPostgres adds to the container's PGOPTIONS, wherever that comes from.
+//
+// $(PGOPTIONS) would stay as it is, and break every connection, if the variable were not set. So a helper
+// starts out empty, and is then defined again from each place that might have a value. The kubelet passes
+// over an optional key that is missing.
+func guardPostgres(container *corev1.Container) {
+	const helper = "PROVISO_PGOPTIONS"
+	var stated *corev1.EnvVar
+	for _, variable := range container.Env {
+		if variable.Name == pgOptions {
+			stated = &variable
+		}
+	}
+	if stated != nil && stated.ValueFrom == nil || stated == nil && len(container.EnvFrom) == 0 {
+		had := cmp.Or(stated, &corev1.EnvVar{}).Value
+		container.Env = override(container.Env, corev1.EnvVar{Name: pgOptions, Value: strings.TrimSpace(had + " " + readOnlySession)})
+		return
+	}
+
+	container.Env = append(slices.DeleteFunc(container.Env, named(pgOptions)), corev1.EnvVar{Name: helper})
+	for _, source := range container.EnvFrom {
+		key, possible := strings.CutPrefix(pgOptions, source.Prefix)
+		var from corev1.EnvVarSource
+		switch {
+		case !possible || key == "":
+			continue
+		case source.SecretRef != nil:
+			from.SecretKeyRef = &corev1.SecretKeySelector{LocalObjectReference: source.SecretRef.LocalObjectReference, Key: key, Optional: new(true)}
+		case source.ConfigMapRef != nil:
+			from.ConfigMapKeyRef = &corev1.ConfigMapKeySelector{LocalObjectReference: source.ConfigMapRef.LocalObjectReference, Key: key, Optional: new(true)}
+		}
+		container.Env = append(container.Env, corev1.EnvVar{Name: helper, ValueFrom: &from})
+	}
+	if stated != nil {
+		container.Env = append(container.Env, corev1.EnvVar{Name: helper, ValueFrom: stated.ValueFrom})
+	}
+	container.Env = append(container.Env, corev1.EnvVar{Name: pgOptions, Value: "$(" + helper + ") " + readOnlySession})
+}

@@ -1,0 +1,48 @@
+package podspec
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+// Shape is a pod less what differs from one attempt to the next: the main container's command, arguments
+// and literal env. Attempts of one shape can share a worker.
+type Shape struct {
+	*Pod
+	// ID is the same for equal shapes.
+	ID string
+}
+
+// Shape returns the pod's shape, which shares memory with it. It reports false for a pod that a worker
+// cannot stand in for: one in which more happens than a process being started, or whose processes or
+// network are not its own.
+func (p *Pod) Shape() (Shape, bool) {
+	spec, main := p.Spec, *p.Main()
+	alone := len(spec.Containers) == 1 && len(spec.InitContainers) == 0
+	shares := spec.HostNetwork || spec.HostPID || spec.HostIPC || ptr.Deref(spec.ShareProcessNamespace, false)
+	watched := main.LivenessProbe != nil || main.ReadinessProbe != nil || main.StartupProbe != nil ||
+		main.Lifecycle != nil || spec.ActiveDeadlineSeconds != nil
+	linux := (spec.OS == nil || spec.OS.Name == corev1.Linux) && spec.NodeSelector[corev1.LabelOSStable] != string(corev1.Windows)
+	ownClaim := slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	pathFromEnv := slices.ContainsFunc(main.VolumeMounts, func(m corev1.VolumeMount) bool { return m.SubPathExpr != "" })
+	if !alone || pathFromEnv || shares || watched || !linux || ownClaim || main.Stdin || main.TTY {
+		return Shape{}, false
+	}
+
+	main.Command, main.Args, main.Env = nil, nil, nil
+	for _, variable := range p.Main().Env {
+		if variable.ValueFrom != nil {
+			main.Env = append(main.Env, variable)
+		}
+	}
+	spec.Containers = []corev1.Container{main}
+	shape := &Pod{corev1.PodTemplateSpec{ObjectMeta: p.ObjectMeta, Spec: spec}, p.MainName}
+	// Kubernetes's protobuf encoding is deterministic: it sorts the keys of maps.
+	encoded, err := shape.Marshal()
+	sum := sha256.Sum256(encoded)
+	return Shape{shape, hex.EncodeToString(sum[:16])}, err == nil
+}

@@ -1,0 +1,76 @@
+package podstate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/clip"
+	"github.com/proviso-jobs/proviso/internal/runner"
+)
+
+// quoteLimit bounds what the scheduler, a runtime or an admission webhook has to say.
+const quoteLimit = 700
+
+// Obstacle says what keeps the main process from starting. Its reason is Starting if the pod itself shows
+// nothing wrong. It is nil while an init container is at work, or the scheduler has yet to look.
+func (s Sighting) Obstacle() *runner.Obstacle {
+	scheduling := s.condition(corev1.PodScheduled)
+	if !s.OnNode() {
+		if scheduling.Status != corev1.ConditionFalse {
+			return nil
+		}
+		return &runner.Obstacle{
+			Reason:  v1alpha1.ReasonUnschedulable,
+			Message: fmt.Sprintf("waiting for a node that can take pod %s: %s", s.Name, clip.Text(scheduling.Message, quoteLimit)),
+		}
+	}
+
+	since := latest(s.CreationTimestamp.Time, scheduling.LastTransitionTime.Time)
+	obstacle := &runner.Obstacle{Reason: v1alpha1.ReasonStarting, Message: "the containers of pod " + s.Name + " were not created"}
+	for _, status := range s.statuses() {
+		switch state := status.State; {
+		case state.Running != nil && s.isInit(status.Name):
+			return nil
+		case state.Terminated != nil && s.isInit(status.Name):
+			since = latest(since, state.Terminated.FinishedAt.Time)
+		case state.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason):
+			obstacle.Reason = v1alpha1.ReasonStartBlocked
+			obstacle.Message = fmt.Sprintf("container %s cannot start: %s: %s", status.Name, state.Waiting.Reason, clip.Text(state.Waiting.Message, quoteLimit))
+		}
+	}
+	obstacle.Since = since.Add(Grain)
+	return obstacle
+}
+
+// isInit is false for a sidecar, which is listed among the init containers and never ends by itself.
+func (s Sighting) isInit(name string) bool {
+	return slices.ContainsFunc(s.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == name && c.RestartPolicy == nil })
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// Refusal describes a failure to create a pod. Only a full quota is no fault, and so has no Since.
+func Refusal(err error, now time.Time) *runner.Obstacle {
+	cause := clip.Text(err.Error(), quoteLimit)
+	if _, quota, full := strings.Cut(cause, "exceeded quota: "); full && apierrors.IsForbidden(err) {
+		return &runner.Obstacle{Reason: v1alpha1.ReasonQuotaExceeded, Message: "waiting for room in ResourceQuota " + quota}
+	}
+	return &runner.Obstacle{Reason: v1alpha1.ReasonStartBlocked, Message: "the pod was refused: " + cause, Since: now}
+}
+
+// RetryDelay is the wait before a refused pod is offered again, given how long it has been refused.
+func RetryDelay(refusedFor time.Duration) time.Duration {
+	const shortest, longest = 250 * time.Millisecond, 10 * time.Second
+	return min(max(refusedFor/4, shortest), longest)
+}

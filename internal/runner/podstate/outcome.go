@@ -1,0 +1,91 @@
+package podstate
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/runner"
+)
+
+// The kubelet cuts a termination message, with no mark, to the lesser of one limit and its share of another.
+const (
+	containerMessageBytes = 4096
+	podMessageBytes       = 12288
+)
+
+// Outcome says how a pod that is Decided or gone ended, and names the container whose output tells most.
+func (s Sighting) Outcome() (outcome *runner.Outcome, container string) {
+	container, ended := s.Containers()[0], s.Main().Terminated
+	for _, status := range s.Status.InitContainerStatuses {
+		if failed := status.State.Terminated; failed != nil && failed.ExitCode != 0 && s.isInit(status.Name) && s.StartedAt().IsZero() {
+			container, ended = status.Name, failed
+			break
+		}
+	}
+
+	// The kubelet makes up an exit for a container that it has lost track of.
+	if ended == nil || ended.Reason == "ContainerStatusUnknown" {
+		outcome = &runner.Outcome{Reason: v1alpha1.AttemptDisrupted, Message: "pod " + s.Name + " was lost before its end was known"}
+		if s.Status.Phase == corev1.PodSucceeded {
+			outcome = &runner.Outcome{Reason: v1alpha1.AttemptSucceeded, ExitCode: new(int32(0))}
+		}
+	} else {
+		outcome = s.exit(container, ended)
+	}
+
+	switch disruption := s.disruption(outcome.FinishedAt); {
+	case s.Status.Reason == "DeadlineExceeded":
+		outcome.Fail(v1alpha1.AttemptTimedOut, "stopped at the activeDeadlineSeconds of its pod")
+	case disruption != "":
+		outcome.Fail(v1alpha1.AttemptDisrupted, disruption)
+	}
+	return outcome, container
+}
+
+func (s Sighting) exit(container string, ended *corev1.ContainerStateTerminated) *runner.Outcome {
+	shares := max(1, len(s.Spec.Containers)+len(s.Spec.InitContainers)+len(s.Spec.EphemeralContainers))
+	// A message that reaches the limit may have been cut.
+	limit := min(containerMessageBytes, podMessageBytes/shares) - 1
+	outcome := runner.Exited(ended.ExitCode, ended.FinishedAt.Time, []byte(ended.Message), limit)
+	switch ended.Reason {
+	case "OOMKilled": // also with exit code 0, when only a child was killed
+		outcome.Fail(v1alpha1.AttemptOOMKilled, runner.OutOfMemory)
+	case "StartError", "ContainerCannotRun", "CreateContainerError":
+		outcome.Fail(v1alpha1.AttemptStartFailed, runner.CannotStart+ended.Message).Result = nil
+	}
+	if s.isInit(container) {
+		outcome.Message, outcome.Result = "init container "+container+": "+outcome.Message, nil
+	}
+	return outcome
+}
+
+// disruption says what stopped the pod from outside, if that came no later than the end of its process. A
+// process that traps TERM exits 0 all the same.
+func (s Sighting) disruption(finishedAt time.Time) string {
+	inTime := func(at time.Time) bool { return finishedAt.IsZero() || !at.After(finishedAt) }
+	// The kubelet sets the reason when it evicts or turns away a pod, and its condition only afterwards.
+	if s.Status.Reason != "" {
+		return fmt.Sprintf("pod %s was stopped: %s: %s", s.Name, s.Status.Reason, s.Status.Message)
+	}
+	target := s.condition(corev1.DisruptionTarget)
+	marked := target.Status == corev1.ConditionTrue
+	deleted := s.DeletionTimestamp != nil &&
+		inTime(s.DeletionTimestamp.Add(-time.Duration(ptr.Deref(s.DeletionGracePeriodSeconds, 0))*time.Second))
+	switch {
+	case marked && (deleted || target.Reason == corev1.PodReasonTerminationByKubelet):
+		return fmt.Sprintf("pod %s was stopped: %s: %s", s.Name, target.Reason, cmp.Or(target.Message, "no cause given"))
+	case deleted || !s.GoneAt.IsZero() && !s.Decided():
+		return "pod " + s.Name + " was deleted"
+	}
+	return ""
+}
+
+// Interruption says why the processes of a pod were told to stop, as far as the pod shows yet.
+func (s Sighting) Interruption() string {
+	return cmp.Or(s.disruption(time.Time{}), "pod "+s.Name+" was told to stop")
+}

@@ -1,0 +1,155 @@
+// Package podstate reads a pod as both runners need to: has it started, what is in its way, is anything in
+// it alive, and how did it end. It is pure.
+package podstate
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+)
+
+const (
+	// ContainersAnnotation lists the containers that Proviso put in a pod, the main one first. Admission
+	// webhooks may add others, anywhere in the list.
+	ContainersAnnotation = "proviso.dev/containers"
+
+	// Grain is what the times in a pod's status are cut to.
+	Grain = time.Second
+	// Lag is how long the kubelet, which polls its runtime every second, takes to report an exit.
+	Lag = time.Second
+
+	// forcedGrace is how long the processes of a force-deleted pod are taken to live on. The kubelet gives
+	// them 2 s, from when it notices.
+	forcedGrace = 5 * time.Second
+	// silence is how long a pod may overstay its deletion before its node is taken to be gone. The taint
+	// manager has already waited about that long when it deletes a pod.
+	silence      = 5 * time.Minute
+	taintSilence = 30 * time.Second
+)
+
+// Sighting is the last that was seen of a pod.
+type Sighting struct {
+	*corev1.Pod
+	// GoneAt is when the pod was found to be deleted, or zero.
+	GoneAt time.Time
+}
+
+// Update takes in a later version of the pod, and ignores an earlier one.
+func (s *Sighting) Update(pod *corev1.Pod, gone bool, now time.Time) {
+	if s.Pod == nil || v1alpha1.Version(pod) >= v1alpha1.Version(s.Pod) {
+		s.Pod = pod
+	}
+	if gone && s.GoneAt.IsZero() {
+		s.GoneAt = now
+	}
+}
+
+// Containers names the containers that Proviso put in the pod, the main one first.
+func (s Sighting) Containers() []string {
+	return strings.Split(s.Annotations[ContainersAnnotation], ",")
+}
+
+// Main returns the state of the main container.
+func (s Sighting) Main() corev1.ContainerState { return s.State(s.Containers()[0]) }
+
+// State returns the state of a container, which is empty until the kubelet reports one.
+func (s Sighting) State(container string) corev1.ContainerState {
+	for _, status := range s.statuses() {
+		if status.Name == container {
+			return status.State
+		}
+	}
+	return corev1.ContainerState{}
+}
+
+func (s Sighting) statuses() []corev1.ContainerStatus {
+	return slices.Concat(s.Status.InitContainerStatuses, s.Status.ContainerStatuses)
+}
+
+// StartedAt is when the main process started, or zero.
+func (s Sighting) StartedAt() time.Time {
+	switch main := s.Main(); {
+	case main.Running != nil:
+		return main.Running.StartedAt.Time
+	case main.Terminated != nil && main.Terminated.StartedAt.Unix() > 0: // 1970 if it never did
+		return main.Terminated.StartedAt.Time
+	}
+	return time.Time{}
+}
+
+// OnNode reports whether a kubelet may have taken up the pod.
+func (s Sighting) OnNode() bool { return s.Spec.NodeName != "" || len(s.statuses()) > 0 }
+
+// Decided reports whether the main process has ended, or never will start. The pod's phase follows a second
+// later, and not at all while a sidecar runs.
+func (s Sighting) Decided() bool { return s.terminal() || s.Main().Terminated != nil }
+
+func (s Sighting) terminal() bool {
+	return s.Status.Phase == corev1.PodSucceeded || s.Status.Phase == corev1.PodFailed
+}
+
+// Quiet reports whether nothing in the pod runs or will run.
+func (s Sighting) Quiet(now time.Time) bool {
+	if s.terminal() || s.Decided() && !slices.ContainsFunc(s.Status.ContainerStatuses, notTerminated) &&
+		!slices.ContainsFunc(s.Status.InitContainerStatuses, notTerminated) {
+		return true
+	}
+	return !s.GoneAt.IsZero() && (!s.OnNode() || !now.Before(s.GoneAt.Add(forcedGrace)))
+}
+
+func notTerminated(status corev1.ContainerStatus) bool { return status.State.Terminated == nil }
+
+// Silent reports whether the pod's node has stopped reporting, so that what runs there cannot be known.
+func (s Sighting) Silent(now time.Time) bool {
+	return s.GoneAt.IsZero() && s.DeletionTimestamp != nil && !s.Quiet(now) && !now.Before(s.ChangesAt())
+}
+
+// Occupies reports whether the pod still holds what an attempt claimed. Locks wait for a silent node.
+func (s Sighting) Occupies(locks []string, now time.Time) bool {
+	return !s.Quiet(now) && (len(locks) > 0 || !s.Silent(now))
+}
+
+// ChangesAt is when time alone makes the pod Quiet or Silent, or zero.
+func (s Sighting) ChangesAt() time.Time {
+	switch disruption := s.condition(corev1.DisruptionTarget); {
+	case !s.GoneAt.IsZero():
+		return s.GoneAt.Add(forcedGrace)
+	case s.DeletionTimestamp == nil:
+		return time.Time{}
+	case disruption.Reason == "DeletionByTaintManager":
+		return s.DeletionTimestamp.Add(taintSilence)
+	default:
+		return s.DeletionTimestamp.Add(silence)
+	}
+}
+
+func (s Sighting) condition(kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range s.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// Trim drops all of a pod that this package does not read. Finished pods stay in the cache for as long as
+// their Jobs, each with the payload in its env.
+func Trim(pod *corev1.Pod) {
+	names := func(containers []corev1.Container) []corev1.Container {
+		kept := make([]corev1.Container, len(containers))
+		for i, container := range containers {
+			kept[i] = corev1.Container{Name: container.Name, RestartPolicy: container.RestartPolicy}
+		}
+		return kept
+	}
+	pod.ManagedFields = nil
+	pod.Spec = corev1.PodSpec{
+		NodeName: pod.Spec.NodeName, ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds,
+		InitContainers: names(pod.Spec.InitContainers), Containers: names(pod.Spec.Containers),
+		EphemeralContainers: pod.Spec.EphemeralContainers,
+	}
+}

@@ -1,0 +1,229 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/proviso-jobs/proviso/internal/agent"
+)
+
+// These spans are about the network, and so are on the real clock.
+const (
+	// firstWait is how long the call that starts a process waits for its end. A short job costs that one call.
+	firstWait = 100 * time.Millisecond
+	// heartbeat is the longest that a worker goes without a call.
+	heartbeat = 10 * time.Second
+	// reachPatience is how long a new worker may fail to answer, and answerPatience one that may be busy.
+	reachPatience  = 10 * time.Second
+	answerPatience = time.Minute
+
+	firstRedial, lastRedial = 10 * time.Millisecond, time.Second
+)
+
+// link is the connection to one agent.
+type link struct {
+	client *agent.Client
+	close  context.CancelFunc
+	// work and stops wake the goroutines that start and stop processes.
+	work, stops chan struct{}
+	// tried is closed once the first greeting has been answered, or has failed.
+	tried chan struct{}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (w *worker) nudge()     { signal(w.link.work) }
+func (w *worker) interrupt() { signal(w.link.stops) }
+
+// connect starts the link, once the pod has an address and has reported its key.
+func (r *Runner) connect(ctx context.Context, w *worker) {
+	installed := w.last.State(installerName).Terminated
+	if installed == nil || w.last.Status.PodIP == "" || w.last.Main().Running == nil {
+		return
+	}
+	key, err := agent.DecodeKey(installed.Message)
+	var client *agent.Client
+	if err == nil {
+		client, err = agent.NewClient(w.last.Status.PodIP, r.identity.Key, key)
+	}
+	if err != nil {
+		r.giveUp(w, err.Error())
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	w.link = &link{client: client, close: cancel, work: make(chan struct{}, 1), stops: make(chan struct{}, 1), tried: make(chan struct{})}
+	go r.drive(ctx, w)
+	go r.relayStops(ctx, w)
+}
+
+// drive greets the agent and serves it. After any failure it greets again, which shows what did arrive.
+func (r *Runner) drive(ctx context.Context, w *worker) {
+	defer w.link.client.Close()
+	lastAnswer, pause := time.Now(), firstRedial
+	for first := true; ; first = false {
+		err := r.greet(ctx, w)
+		if first {
+			close(w.link.tried)
+		}
+		if err == nil {
+			err = r.serve(ctx, w)
+			lastAnswer, pause = time.Now(), firstRedial
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		r.noteSilence(ctx, w, time.Since(lastAnswer), err)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+			pause = min(2*pause, lastRedial)
+		}
+	}
+}
+
+func (r *Runner) greet(ctx context.Context, w *worker) error {
+	greeting, err := w.link.client.Greet(ctx)
+	if err != nil {
+		return err
+	}
+	if !w.greeted && greeting.Current != nil { // only this goroutine writes greeted
+		if err := r.adopt(ctx, w, greeting); err != nil {
+			return err
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s := w.seat; s != nil {
+		if current := greeting.Current; s.sent && current != nil && current.Number == s.number {
+			s.progress = current
+		} else if s.progress == nil {
+			s.void = true
+		} else if !s.exited() { // only another leader, who has saved the outcome, can have replaced it
+			s.progress = &agent.Progress{StartedAt: s.progress.StartedAt, Exit: &agent.Exit{Interruption: agent.ByOperator}}
+		}
+		r.WakeJob(s.claim.JobKey())
+	}
+	if w.seat == nil && w.idleSince.IsZero() {
+		w.idleSince = r.Clock.Now()
+	}
+	if !w.greeted {
+		delete(w.pool.troubles, w.shapeID)
+	}
+	w.greeted, w.answering, w.next, w.served = true, true, greeting.Next, greeting.Served
+	w.retiring = w.retiring || greeting.Closed
+	r.account(w)
+	return nil
+}
+
+// serve returns when a call fails.
+func (r *Runner) serve(ctx context.Context, w *worker) error {
+	client, idle := w.link.client, time.NewTimer(heartbeat)
+	defer idle.Stop()
+	for {
+		r.mu.Lock()
+		s := w.seat
+		busy := s != nil && s.started && !s.void && !s.exited()
+		sent := busy && s.sent
+		if busy {
+			s.sent = true
+			if s.stopping {
+				w.interrupt() // again, in case the last stop was lost
+			}
+		}
+		r.mu.Unlock()
+
+		var progress agent.Progress
+		var err error
+		switch {
+		case sent:
+			progress, err = client.Await(ctx, s.number, heartbeat)
+		case busy:
+			progress, err = client.Run(ctx, s.number, s.assignment(), firstWait)
+		default:
+			idle.Reset(heartbeat)
+			select {
+			case <-w.link.work:
+			case <-idle.C:
+				err = client.Ping(ctx)
+			case <-ctx.Done():
+				err = ctx.Err()
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if busy {
+			r.noteProgress(w, s, progress)
+		}
+	}
+}
+
+func (r *Runner) noteProgress(w *worker, s *seat, progress agent.Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	first := s.progress == nil
+	s.progress, s.plan = &progress, nil
+	if first {
+		w.next, w.served = s.number+1, w.served+1
+	}
+	if s.exited() {
+		w.retiring = w.retiring || progress.Exit.Spent
+		r.settle(w)
+	}
+	if first || s.exited() {
+		r.WakeJob(s.claim.JobKey())
+	}
+}
+
+// relayStops has a goroutine of its own, because the link's other one is waiting for the process to end.
+func (r *Runner) relayStops(ctx context.Context, w *worker) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.link.stops:
+		}
+		r.mu.Lock()
+		s := w.seat
+		due := s != nil && s.stopping
+		r.mu.Unlock()
+		if due {
+			_, _ = w.link.client.Stop(ctx, s.number) // serve asks again until the process has ended
+		}
+	}
+}
+
+// noteSilence takes a worker out of use while it does not answer, and gives it up after a while.
+func (r *Runner) noteSilence(ctx context.Context, w *worker, silence time.Duration, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if w.answering {
+		w.answering = false
+		r.hooks.TendPool(w.pool.key)
+		r.hooks.PoolChanged(w.pool.key)
+	}
+	if s := w.seat; s != nil && (!s.sent || s.progress == nil && errors.Is(err, agent.ErrRefused)) {
+		s.void = true
+		r.settle(w)
+		r.WakeJob(s.claim.JobKey())
+	}
+	switch mayBeBusy := w.seat != nil || !w.fresh && !w.greeted; {
+	case w.condemned || w.deleted:
+	case w.fresh && !w.greeted && silence >= reachPatience:
+		r.giveUp(w, fmt.Sprintf("the operator cannot reach it; a NetworkPolicy must allow TCP port %d from the operator's pods: %v", agent.Port, err))
+	case silence >= answerPatience || !mayBeBusy && silence >= reachPatience:
+		log.FromContext(ctx).Info("Deleting a worker that does not answer", "pod", w.key, "cause", err.Error())
+		w.retiring, w.condemned = true, true
+		r.hooks.TendPool(w.pool.key)
+	}
+}

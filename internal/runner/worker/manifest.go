@@ -1,0 +1,85 @@
+package worker
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/utils/ptr"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/agent"
+	"github.com/proviso-jobs/proviso/internal/clip"
+	"github.com/proviso-jobs/proviso/internal/podspec"
+	"github.com/proviso-jobs/proviso/internal/runner/podstate"
+)
+
+const (
+	queueAnnotation = "proviso.dev/queue"
+	shapeAnnotation = "proviso.dev/shape"
+	// nameAnnotation repeats the pod's name, which a copy of the pod cannot share.
+	nameAnnotation = "proviso.dev/worker"
+
+	installerName = "proviso-agent"
+	// imageUser is the user of Proviso's image.
+	imageUser = 65532
+)
+
+// shape is a podspec.Shape under this agent, so that an upgrade replaces the workers. The id is empty for a
+// pod that has none.
+type shape struct {
+	id  string
+	pod *podspec.Pod
+}
+
+func (r *Runner) shapeOf(pod *podspec.Pod) shape {
+	plain, possible := pod.Shape()
+	if !possible {
+		return shape{}
+	}
+	return shape{plain.ID + "-" + clip.Hash(r.identity.AgentImage), plain.Pod}
+}
+
+func (r *Runner) owns(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.UID == r.identity.Owner.UID && pod.Annotations[nameAnnotation] == pod.Name
+}
+
+func (r *Runner) manifestOf(queue types.NamespacedName, wanted shape) *corev1.Pod {
+	template := wanted.pod.Clone()
+	main := template.Main()
+	template.MountScratch(main, "/tmp")
+	main.Command = []string{agent.Program, "serve", agent.EncodeKey(r.identity.Key)}
+	for _, dir := range template.ScratchDirs() {
+		main.Command = append(main.Command, podspec.Literal(dir))
+	}
+	template.MountScratch(main, agent.Home)
+
+	// Hardened for Pod Security "restricted". It has the main container's resources, which costs nothing as
+	// the two never run together, and satisfies any quota that the main container does.
+	installer := corev1.Container{
+		Name: installerName, Image: r.identity.AgentImage, Command: []string{"/agent", "install"},
+		EnvFrom: main.EnvFrom, Resources: main.Resources,
+		VolumeMounts: slices.DeleteFunc(slices.Clone(main.VolumeMounts), func(m corev1.VolumeMount) bool { return m.MountPath != agent.Home }),
+		SecurityContext: &corev1.SecurityContext{
+			RunAsNonRoot: new(true), AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
+			Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+	}
+	if podWide := template.Spec.SecurityContext; podWide != nil && ptr.Deref(podWide.RunAsUser, imageUser) == 0 {
+		installer.SecurityContext.RunAsUser = new(int64(imageUser))
+	}
+	template.Spec.InitContainers = []corev1.Container{installer}
+
+	const suffixLength = 8
+	name := clip.Name(queue.Name, "worker-"+rand.String(suffixLength))
+	pod := template.Object(queue.Namespace, name,
+		map[string]string{v1alpha1.RunnerLabel: string(v1alpha1.RunnerWorker), v1alpha1.QueueLabel: clip.Label(queue.Name)},
+		map[string]string{queueAnnotation: queue.Name, shapeAnnotation: wanted.id, nameAnnotation: name, podstate.ContainersAnnotation: main.Name},
+	)
+	pod.OwnerReferences = []metav1.OwnerReference{r.identity.Owner}
+	return pod
+}

@@ -1,0 +1,96 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/agent"
+	"github.com/proviso-jobs/proviso/internal/runner"
+)
+
+// askAgain is how often a new leader looks at an attempt whose worker it has not heard from.
+const askAgain = 500 * time.Millisecond
+
+// Observe implements runner.Runner.
+func (r *Runner) Observe(ctx context.Context, job *v1alpha1.Job) (runner.Observation, error) {
+	key := types.NamespacedName{Namespace: job.Namespace, Name: job.Status.LastAttempt().Pod}
+	if seen, known := r.observe(job, key); known {
+		return seen, nil
+	}
+	// That the watch has not shown the worker is no proof that it is gone.
+	var pod corev1.Pod
+	err := r.Live.Get(ctx, key, &pod)
+	if err == nil && r.owns(&pod) {
+		return runner.Observation{RecheckAt: r.Clock.Now().Add(askAgain)}, nil
+	}
+	return runner.Lost("worker " + key.Name + " was deleted"), client.IgnoreNotFound(err)
+}
+
+func (r *Runner) observe(job *v1alpha1.Job, key types.NamespacedName) (seen runner.Observation, known bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now, s, w := r.Clock.Now(), r.seatOf(job), r.workers[key]
+	if s != nil {
+		w = s.worker
+	}
+	if w == nil || w.last.Pod == nil {
+		return seen, false
+	}
+	seen.PodUID, seen.KeepsTimeout = w.last.UID, true
+	if s != nil && s.progress != nil {
+		seen.StartedAt = s.progress.StartedAt
+	}
+
+	switch {
+	case s != nil && s.exited():
+		seen.State, seen.Outcome = runner.Ended, outcomeOf(s.progress.Exit, job, w)
+	case s != nil && s.void, s == nil && w.greeted:
+		seen.State = runner.NeverStarted
+	case w.last.Quiet(now):
+		seen.State, seen.Outcome = runner.Ended, w.death()
+	case w.last.Silent(now):
+		seen.State = runner.Silent
+	case s == nil:
+		seen.RecheckAt = now.Add(askAgain)
+	case !s.started:
+		seen.State = runner.Unstarted
+	case s.progress != nil && w.answering:
+		seen.State = runner.Running
+	}
+	return seen, true
+}
+
+func outcomeOf(exit *agent.Exit, job *v1alpha1.Job, w *worker) *runner.Outcome {
+	outcome := runner.Exited(exit.Code, exit.At, exit.Result, agent.MaxResultBytes)
+	outcome.Output, outcome.Stopped = exit.Output, exit.Interruption == agent.ByOperator
+	switch {
+	case exit.StartError != "":
+		outcome.Fail(v1alpha1.AttemptStartFailed, runner.CannotStart+exit.StartError)
+	case exit.Interruption == agent.ByTimeout:
+		outcome.Fail(v1alpha1.AttemptTimedOut, runner.TimedOut(job.Status.Open.Policy.Timeout))
+	case exit.Interruption != "": // a stop that was saved replaces this
+		outcome.Fail(v1alpha1.AttemptDisrupted, w.last.Interruption())
+	case exit.OOMKilled:
+		outcome.Fail(v1alpha1.AttemptOOMKilled, runner.OutOfMemory)
+	case exit.ResultError != "" && exit.Code == 0:
+		outcome.Fail(v1alpha1.AttemptError, "the file PROVISO_RESULT cannot be read: "+exit.ResultError)
+	}
+	return outcome
+}
+
+// death is the outcome of an attempt whose worker ended without reporting one.
+func (w *worker) death() *runner.Outcome {
+	ending, _ := w.last.Outcome()
+	switch {
+	case ending.Reason == v1alpha1.AttemptOOMKilled: // under cgroup v2 the kernel kills the whole container
+		return &runner.Outcome{Reason: ending.Reason, Message: ending.Message, ExitCode: ending.ExitCode}
+	case ending.Reason == v1alpha1.AttemptDisrupted:
+		return &runner.Outcome{Reason: ending.Reason, Message: ending.Message}
+	}
+	return &runner.Outcome{Reason: v1alpha1.AttemptDisrupted, Message: "the agent of worker " + w.key.Name + " ended before the attempt did"}
+}
