@@ -1,0 +1,63 @@
+# `make help` lists the targets. Tools are built on first use, at these versions, into bin/.
+CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
+GOLANGCI_LINT  := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+KUSTOMIZE      := sigs.k8s.io/kustomize/kustomize/v5@v5.8.2
+
+export IMG ?= proviso:dev
+ARCH ?= $(shell go env GOARCH)
+
+# One set of flags for tools, tests and images, so that they share one build cache.
+export CGO_ENABLED ?= 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+.PHONY: help demo test test-e2e bench soak lint generate check-generated build dist clean
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+demo: ## Run the example on a private cluster (KEEP=1 leaves the cluster up)
+	@hack/demo
+
+test: ## Run the unit and envtest suites
+	assets=$$(hack/envtest-assets); KUBEBUILDER_ASSETS=$$assets go test -p 1 -timeout 20m \
+		./api/... ./cmd/... ./controllers/... ./internal/... $(ARGS)
+
+test-e2e: dist ## Run the behaviour suite on a real cluster, with Proviso installed from dist/
+	hack/with-cluster go test -count 1 -timeout 40m -tags cluster ./test/e2e -v $(ARGS)
+
+bench: dist ## Measure Proviso beside batch/v1 and the floors (ARGS=-help lists the options)
+	@hack/bench $(ARGS)
+
+soak: dist ## Run the end-to-end cases at full size, and the property tests with many more seeds
+	PROVISO_SOAK=1 go test -count 1 -timeout 40m ./internal/dispatch
+	PROVISO_SOAK=1 hack/with-cluster go test -count 1 -timeout 60m -tags cluster ./test/e2e -v -ginkgo.label-filter=sized
+
+lint: ## Run golangci-lint, go vet and shellcheck
+	$$(hack/tool $(GOLANGCI_LINT)) run
+	go vet -tags cluster ./...
+	git ls-files -z hack .ci | xargs -0 grep -l '^#!/usr/bin/env bash' | xargs shellcheck -x
+
+generate: ## Write deep copies, CRDs and RBAC from the Go source
+	$$(hack/tool $(CONTROLLER_GEN)) object rbac:roleName=proviso-manager \
+		crd:generateEmbeddedObjectMeta=true,allowDangerousTypes=true \
+		paths='{./api/...,./controllers/...}' output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
+	go run ./hack/trimcrd config/crd/bases/*.yaml
+
+check-generated: generate ## Fail if a generated file or go.mod is out of date
+	go mod tidy -diff
+	@changed=$$(git status --porcelain -- '*zz_generated*' config/crd config/rbac/role.yaml); \
+		[ -z "$$changed" ] || { printf 'Run make generate, and commit:\n%s\n' "$$changed"; exit 1; }
+
+build: ## Build the manager and the agent, for Linux, into bin/linux/
+	GOOS=linux GOARCH=$(ARCH) go build -ldflags '-s -w' -o bin/linux/ ./cmd/manager ./cmd/agent
+
+dist: build ## Write dist/proviso.tar (the image, tagged $IMG) and dist/install.yaml
+	mkdir -p dist
+	go run ./hack/image -tag '$(IMG)' -arch $(ARCH) -o dist/proviso.tar bin/linux/manager bin/linux/agent
+	$$(hack/tool $(KUSTOMIZE)) build config/default | sed 's|image: proviso:dev$$|image: $(IMG)|' >dist/install.yaml
+
+clean: ## Remove everything that the build made
+	rm -rf bin dist

@@ -1,0 +1,118 @@
+// Manager is the Proviso operator. With no flags it runs against $KUBECONFIG, and opens no port.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap/zapcore"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/proviso-jobs/proviso/controllers"
+	"github.com/proviso-jobs/proviso/internal/clip"
+)
+
+var (
+	metricsAddress = flag.String("metrics-bind-address", "0", "Where to serve metrics, over HTTPS and to authorized callers only. 0 is off.")
+	metricsCerts   = flag.String("metrics-cert-dir", "", "Directory with tls.crt and tls.key for the metrics. Unset: a self-signed certificate.")
+	probeAddress   = flag.String("health-probe-bind-address", "0", "Where to serve /healthz and /readyz. 0 is off.")
+	pprofAddress   = flag.String("pprof-bind-address", "0", "Where to serve Go's profiles, to anyone who can reach it. 0 is off.")
+	leaderElect    = flag.Bool("leader-elect", false, "Work only while holding a lease. Needed wherever two managers might run at once.")
+	ownNamespace   = flag.String("namespace", "proviso-system", "The operator's own namespace, for its lease and its key.")
+	ownPod         = flag.String("pod", "", "The manager's own pod, whose image is the default for --agent-image.")
+	agentImage     = flag.String("agent-image", "", "Proviso's image, for warm workers. Without it or --pod, every attempt gets a pod of its own.")
+	namespaceList  = flag.String("watch-namespaces", "", "Comma-separated namespaces to serve, under a lease of their own. Unset: all.")
+)
+
+func main() {
+	logging := zap.Options{TimeEncoder: zapcore.RFC3339NanoTimeEncoder, StacktraceLevel: zapcore.PanicLevel}
+	logging.BindFlags(flag.CommandLine)
+	flag.Parse()
+	ctrl.SetLogger(zap.New(zap.UseFlagOptions(&logging)))
+	klog.SetLogger(ctrl.Log)
+
+	if err := run(ctrl.SetupSignalHandler()); err != nil {
+		ctrl.Log.Error(err, "The manager has stopped")
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	// Warnings are about users' pods, and would be logged again for each of them.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+
+	namespaces := parseNamespaces(*namespaceList)
+	options := controllers.ManagerOptions(namespaces)
+	options.HealthProbeBindAddress, options.PprofBindAddress = *probeAddress, *pprofAddress
+	options.Metrics = metricsserver.Options{
+		BindAddress: *metricsAddress, SecureServing: true, CertDir: *metricsCerts, FilterProvider: filters.WithAuthenticationAndAuthorization,
+	}
+	options.LeaderElection, options.LeaderElectionNamespace, options.LeaderElectionID = *leaderElect, *ownNamespace, leaseName(namespaces)
+	options.LeaderElectionReleaseOnCancel = true // safe, as the process ends when the manager does
+	mgr, err := ctrl.NewManager(config, options)
+	if err != nil {
+		return err
+	}
+
+	if *agentImage == "" && *ownPod != "" {
+		if *agentImage, err = imageOf(ctx, mgr.GetAPIReader(), types.NamespacedName{Namespace: *ownNamespace, Name: *ownPod}); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(
+		controllers.Setup(ctx, mgr, controllers.Options{Namespace: *ownNamespace, AgentImage: *agentImage, Clock: clock.RealClock{}}),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("ping", healthz.Ping),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func parseNamespaces(list string) []string {
+	names := strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ' ' })
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// leaseName is shared by the managers that serve the same namespaces, and by no others.
+func leaseName(namespaces []string) string {
+	if len(namespaces) == 0 {
+		return "proviso-manager"
+	}
+	return "proviso-manager-" + clip.Hash(strings.Join(namespaces, ","))
+}
+
+// imageOf reads the image from the pod, so that whatever rewrites the Deployment's image moves the agent too.
+func imageOf(ctx context.Context, reader client.Reader, key types.NamespacedName) (string, error) {
+	const container = "manager"
+	var pod corev1.Pod
+	if err := reader.Get(ctx, key, &pod); err != nil {
+		return "", fmt.Errorf("reading the manager's own pod: %w", err)
+	}
+	for _, candidate := range pod.Spec.Containers {
+		if candidate.Name == container {
+			return candidate.Image, nil
+		}
+	}
+	return "", fmt.Errorf("pod %s has no container named %s: set --agent-image", key, container)
+}

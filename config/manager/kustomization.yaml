@@ -1,0 +1,4 @@
+resources:
+  - namespace.yaml
+  - deployment.yaml
+  - metrics_service.yaml

@@ -1,0 +1,70 @@
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: proviso-manager
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - queues.proviso.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - proviso.dev
+  resources:
+  - contracts
+  - queues
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - proviso.dev
+  resources:
+  - contracts/status
+  - jobs/finalizers
+  - jobs/status
+  - queues/status
+  verbs:
+  - update
+- apiGroups:
+  - proviso.dev
+  resources:
+  - jobs
+  verbs:
+  - delete
+  - get
+  - list
+  - watch

@@ -1,0 +1,71 @@
+package controllers
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/runner/podstate"
+)
+
+// ManagerOptions returns the scheme and the cache that the controllers rely on, for some namespaces or, if
+// none is given, for all.
+func ManagerOptions(namespaces []string) ctrl.Options {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(corev1.AddToScheme(scheme))
+	utilruntime.Must(v1alpha1.AddToScheme(scheme))
+	ourPods, err := labels.Parse(v1alpha1.RunnerLabel)
+	utilruntime.Must(err)
+
+	options := ctrl.Options{Scheme: scheme, Cache: cache.Options{
+		// Nothing changes an object that it has read: a status is decided on a copy.
+		DefaultUnsafeDisableDeepCopy: new(true),
+		DefaultTransform:             trim,
+		ByObject:                     map[client.Object]cache.ByObject{&corev1.Pod{}: {Label: ourPods}},
+		NewInformer:                  newConsistentInformer,
+	}}
+	if len(namespaces) > 0 {
+		options.Cache.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.Cache.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options
+}
+
+// trim drops what is never read. The copy that kubectl keeps in an annotation doubles a Job's size.
+func trim(object any) (any, error) {
+	if pod, isPod := object.(*corev1.Pod); isPod {
+		podstate.Trim(pod)
+	} else if accessor, err := meta.Accessor(object); err == nil {
+		accessor.SetManagedFields(nil)
+		delete(accessor.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	}
+	return object, nil
+}
+
+// newConsistentInformer starts from the present. An informer's first list is otherwise allowed to be stale,
+// and a leader that missed the attempts its predecessor opened last would give their slots away.
+func newConsistentInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	inner := toolscache.ToListerWatcherWithContext(source)
+	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
+		WatchFuncWithContext: inner.WatchWithContext,
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			if options.ResourceVersion == "0" {
+				options.ResourceVersion = ""
+			}
+			return inner.ListWithContext(ctx, options)
+		},
+	}, kind, resync, indexers)
+}

@@ -1,0 +1,131 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/lifecycle"
+	"github.com/proviso-jobs/proviso/internal/runner"
+	"github.com/proviso-jobs/proviso/internal/wake"
+)
+
+// jobReconciler is the only writer of Job status.
+type jobReconciler struct {
+	*leader
+	client  client.Client
+	live    client.Reader
+	notices *wake.Notices
+	events  events.EventRecorder
+	memos   memos
+}
+
+// Reconcile takes a Job one step: facts, decision, status, effect.
+func (r *jobReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	job, facts, err := r.gather(ctx, request.NamespacedName)
+	if job == nil {
+		return ctrl.Result{}, err
+	}
+
+	decision := lifecycle.Advance(job, facts, r.clock.Now())
+	keep := r.admit(decision)
+	r.wake.jobs.At(request.NamespacedName, decision.WakeAt)
+
+	if saved, err := r.save(ctx, decision); !saved {
+		return ctrl.Result{}, err
+	}
+	r.announce(decision)
+	return ctrl.Result{}, r.act(ctx, decision, keep)
+}
+
+// gather returns no Job if there is none, or if a newer version is on its way and will wake it again.
+func (r *jobReconciler) gather(ctx context.Context, key types.NamespacedName) (*v1alpha1.Job, lifecycle.Facts, error) {
+	facts := lifecycle.Facts{Catalog: catalog{ctx, r.client, r.ledger, key.Namespace}}
+	job, err := r.load(ctx, key)
+	if job == nil {
+		return nil, facts, err
+	}
+	if !job.Seen() {
+		facts.SeenAt = r.memos.firstSight(job, r.clock.Now())
+	}
+	if !job.Status.Phase.Finished() {
+		var current bool
+		if facts.Rejection, current = r.ledger.Standing(job.UID, v1alpha1.Version(job)); !current {
+			return nil, facts, nil
+		}
+	}
+	if job.Status.Open != nil {
+		if facts.Attempt, err = r.runnerOf(job).Observe(ctx, job); err != nil {
+			return nil, facts, err
+		}
+	}
+	return job, facts, nil
+}
+
+// admit opens an attempt if the Job is ready, the ledger has a slot for it and a runner has a place. It
+// returns the number of the attempt that is open or awaits a place, or zero.
+func (r *jobReconciler) admit(decision *lifecycle.Decision) (keep int32) {
+	job := decision.Job
+	if job.Status.Open != nil {
+		return job.Status.AttemptCount()
+	}
+	if !decision.Ready {
+		r.ledger.Decline(job.UID, job.Status.Reason)
+		return 0
+	}
+	if cause := r.ledger.Admit(job.UID); cause != nil {
+		decision.Wait(*cause, r.reviewAfter())
+		return 0
+	}
+	plan := decision.Plan()
+	if plan == nil {
+		return 0
+	}
+
+	kind, placement := v1alpha1.RunnerWorker, r.workers.Place(plan)
+	if placement == (runner.Placement{}) {
+		kind, placement = v1alpha1.RunnerPod, r.pods.Place(plan)
+	}
+	switch {
+	case placement.Wait != nil:
+		decision.Wait(*placement.Wait, r.reviewAfter())
+	case r.ledger.Commit(plan.Claim.AttemptID):
+		decision.Open(plan, kind, placement.Pod)
+	default: // an edit to the Queue took the offer back, and has woken the Job
+		return 0
+	}
+	return plan.Claim.Number
+}
+
+// reviewAfter is how long the explanation of a wait may stand, if it can go out of date unannounced, as the
+// holder of a lock does. However many jobs wait, about a hundred are looked at each second.
+func (r *jobReconciler) reviewAfter() time.Duration {
+	return max(time.Second, time.Duration(r.ledger.Size())*10*time.Millisecond)
+}
+
+// act runs only on a status that is saved, or that differs from the saved one in nothing that matters.
+func (r *jobReconciler) act(ctx context.Context, decision *lifecycle.Decision, keep int32) (err error) {
+	switch job := decision.Job; decision.Effect {
+	case lifecycle.StartAttempt:
+		err = r.runnerOf(job).Start(ctx, job)
+	case lifecycle.StopAttempt:
+		err = r.runnerOf(job).Stop(ctx, job)
+	case lifecycle.DeleteJob:
+		err = deleteJob(ctx, r.client, job)
+	case lifecycle.NoEffect:
+	}
+	return errors.Join(err, r.workers.Release(ctx, decision.Job, keep), r.pods.Release(ctx, decision.Job, keep))
+}
+
+func (r *jobReconciler) runnerOf(job *v1alpha1.Job) runner.Runner {
+	if job.Status.Open.Runner == v1alpha1.RunnerWorker {
+		return r.workers
+	}
+	return r.pods
+}

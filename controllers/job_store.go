@@ -1,0 +1,141 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/lifecycle"
+)
+
+// load returns the cached Job, or nil if there is none or the cache has yet to show this leader's last write.
+func (r *jobReconciler) load(ctx context.Context, key types.NamespacedName) (*v1alpha1.Job, error) {
+	job := &v1alpha1.Job{}
+	if err := r.client.Get(ctx, key, job); err != nil {
+		r.memos.set(key, memo{})
+		r.notices.Done(key, false)
+		r.wake.jobs.At(key, time.Time{})
+		return nil, client.IgnoreNotFound(err)
+	}
+	note := r.memos.of(job)
+	if note.unsure {
+		var stored v1alpha1.Job
+		if err := r.live.Get(ctx, key, &stored); err != nil {
+			return nil, client.IgnoreNotFound(err)
+		}
+		note.unsure, note.written = false, v1alpha1.Version(&stored)
+	}
+	current := v1alpha1.Version(job) >= note.written
+	if current && job.Seen() {
+		note = memo{}
+	}
+	if r.memos.set(key, note); !current {
+		return nil, nil
+	}
+	return job, nil
+}
+
+// save writes the status if it is due, and reports whether the decision may be acted on.
+func (r *jobReconciler) save(ctx context.Context, decision *lifecycle.Decision) (bool, error) {
+	job := decision.Job
+	key := client.ObjectKeyFromObject(job)
+	if !decision.Changed() {
+		r.notices.Done(key, false)
+		return true, nil
+	}
+	if !decision.Urgent && !r.notices.Turn(key, decision.Routine()) {
+		return true, nil
+	}
+
+	// The API server takes nothing but the status from this write, so the spec need not travel.
+	update := &v1alpha1.Job{ObjectMeta: identityOf(job)}
+	job.Status.DeepCopyInto(&update.Status)
+	err := r.client.Status().Update(ctx, update)
+	r.notices.Done(key, decision.Urgent)
+
+	note := r.memos.of(job)
+	switch {
+	case err == nil:
+		job.ResourceVersion, note.written = update.ResourceVersion, v1alpha1.Version(update)
+	case apierrors.IsConflict(err) || apierrors.IsNotFound(err): // the watch is about to bring what changed
+		return false, nil
+	default:
+		note.unsure, err = true, fmt.Errorf("saving status: %w", err)
+	}
+	r.memos.set(key, note)
+	return err == nil, err
+}
+
+// identityOf is the metadata of a write that must apply to this very version of an object.
+func identityOf(object metav1.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
+	}
+}
+
+// deleteJob deletes a finished Job with its pods, unless it has changed, as by being reopened.
+func deleteJob(ctx context.Context, writer client.Writer, job *v1alpha1.Job) error {
+	err := writer.Delete(ctx, &v1alpha1.Job{ObjectMeta: identityOf(job)},
+		client.Preconditions{UID: &job.UID, ResourceVersion: &job.ResourceVersion}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	return ignoreOutdated(err)
+}
+
+// ignoreOutdated drops the error of a write to an object that has changed or gone. The watch brings either.
+func ignoreOutdated(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// memo is what this leader knows of a Job that the cache does not show yet.
+type memo struct {
+	uid    types.UID
+	seenAt time.Time
+	// written is the version of the last write, and unsure means that one may have been made unanswered.
+	written int64
+	unsure  bool
+}
+
+type memos struct {
+	mu    sync.Mutex
+	byJob map[types.NamespacedName]memo
+}
+
+func (m *memos) of(job *v1alpha1.Job) memo {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if note := m.byJob[client.ObjectKeyFromObject(job)]; note.uid == job.UID {
+		return note
+	}
+	return memo{uid: job.UID}
+}
+
+func (m *memos) set(key types.NamespacedName, note memo) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if note == (memo{}) {
+		delete(m.byJob, key)
+		return
+	}
+	if m.byJob == nil {
+		m.byJob = map[types.NamespacedName]memo{}
+	}
+	m.byJob[key] = note
+}
+
+func (m *memos) firstSight(job *v1alpha1.Job, now time.Time) time.Time {
+	note := m.of(job)
+	if note.seenAt.IsZero() {
+		note.seenAt = now
+		m.set(client.ObjectKeyFromObject(job), note)
+	}
+	return note.seenAt
+}

@@ -1,0 +1,45 @@
+package controllers
+
+import (
+	"context"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/lifecycle"
+	"github.com/proviso-jobs/proviso/internal/podspec"
+)
+
+// poolReconciler keeps a queue's workers as many as it needs, also after the Queue has gone.
+type poolReconciler struct {
+	*leader
+	client client.Reader
+}
+
+// Reconcile creates and deletes workers.
+func (r *poolReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	known := catalog{ctx, r.client, r.ledger, request.Namespace}
+	againAt, err := r.workers.Tend(ctx, request.NamespacedName, standardPod(known.Queue(v1alpha1.QueueName(request.Name)), known))
+	r.wake.pools.At(request.NamespacedName, againAt)
+	return ctrl.Result{}, err
+}
+
+// standardPod is the pod of a Job that gives only a command. It is nil if no such Job could run.
+func standardPod(queue *v1alpha1.Queue, known catalog) *podspec.Pod {
+	if queue == nil {
+		return nil
+	}
+	layers := podspec.Layers{Queue: &queue.Spec.Defaults, Job: &v1alpha1.Work{}}
+	for _, name := range queue.Spec.Contracts {
+		contract := known.Contract(name)
+		if lifecycle.ContractFault(name, contract) != nil {
+			return nil
+		}
+		if contract.Spec.ReadOnly != nil {
+			layers.ReadOnly = append(layers.ReadOnly, contract.Spec.ReadOnly)
+		}
+	}
+	pod, _ := podspec.Build(layers) // with no image in the defaults, there is nothing to keep warm
+	return pod
+}

@@ -1,0 +1,130 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/condition"
+	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/lifecycle"
+)
+
+// queueWriteGap is the least time between two writes of one Queue's status.
+const queueWriteGap = time.Second
+
+// queueReconciler writes Queue status. It starts nothing: the ledger does that.
+type queueReconciler struct {
+	*leader
+	client client.Client
+
+	mu        sync.Mutex
+	lastWrite map[types.NamespacedName]time.Time
+}
+
+// Reconcile brings a Queue's counts and conditions up to date.
+func (r *queueReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	key := request.NamespacedName
+	known := catalog{ctx, r.client, r.ledger, key.Namespace}
+	queue := known.Queue(v1alpha1.QueueName(key.Name))
+	totals, counted := r.totals.Of(key)
+	if queue == nil || !counted {
+		r.noteWrite(key, false)
+		return ctrl.Result{}, nil
+	}
+	if wait := r.untilWritable(key); wait > 0 {
+		return ctrl.Result{RequeueAfter: wait}, nil
+	}
+
+	update := &v1alpha1.Queue{ObjectMeta: identityOf(queue), Status: r.statusOf(queue, known, totals)}
+	if equality.Semantic.DeepEqual(update.Status, queue.Status) {
+		return ctrl.Result{}, nil
+	}
+	defer r.noteWrite(key, true)
+	return ctrl.Result{}, ignoreOutdated(r.client.Status().Update(ctx, update))
+}
+
+func (r *queueReconciler) statusOf(queue *v1alpha1.Queue, known catalog, totals v1alpha1.Totals) v1alpha1.QueueStatus {
+	key := client.ObjectKeyFromObject(queue)
+	summary := r.ledger.Summary(key)
+	status := v1alpha1.QueueStatus{
+		ObservedGeneration: queue.Generation, Totals: totals, Pending: summary.Pending, Running: summary.Running,
+		Waiting: summary.Waiting, OldestPendingSince: metav1.NewTime(summary.Oldest),
+	}
+
+	conditions := condition.Replacing(queue.Status.Conditions, queue.Generation, r.clock.Now())
+	setReadiness(conditions, queue, known)
+	setBacklog(conditions, summary)
+	if queue.Spec.Workers != nil {
+		report := r.workers.Report(key)
+		if status.Workers = report.Ready; report.Trouble == "" {
+			conditions.Set(v1alpha1.ConditionWorkersReady, true, v1alpha1.ReasonReady, "")
+		} else {
+			conditions.Set(v1alpha1.ConditionWorkersReady, false, v1alpha1.ReasonWorkersUnavailable, "jobs get pods of their own, because "+report.Trouble)
+		}
+	}
+	status.Conditions = conditions.Items
+	return status
+}
+
+func setReadiness(conditions *condition.List, queue *v1alpha1.Queue, known catalog) {
+	if queue.Spec.Unreadable != "" {
+		conditions.Stall(v1alpha1.ReasonInvalidSpec, "the spec cannot be read: "+queue.Spec.Unreadable)
+		return
+	}
+	for _, name := range queue.Spec.Contracts {
+		if fault := lifecycle.ContractFault(name, known.Contract(name)); fault != nil {
+			conditions.Set(v1alpha1.ConditionReady, false, fault.Reason, fault.Message)
+			return
+		}
+	}
+	if queue.Spec.Paused { // as it was asked to be, so a GitOps tool must not wait for it
+		conditions.Set(v1alpha1.ConditionReady, true, v1alpha1.ReasonQueuePaused, "paused: no attempt starts")
+		return
+	}
+	conditions.Set(v1alpha1.ConditionReady, true, v1alpha1.ReasonReady, "")
+}
+
+// setBacklog names the limit that holds back the most jobs. Locks and delays are the jobs' own affair.
+func setBacklog(conditions *condition.List, summary dispatch.Summary) {
+	reason, held := v1alpha1.ReasonNoBacklog, int32(0)
+	for _, limit := range []v1alpha1.Reason{
+		v1alpha1.ReasonQueuePaused, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonWaitingForGroup, v1alpha1.ReasonRateLimited,
+	} {
+		if held += summary.Waiting[limit]; summary.Waiting[limit] > summary.Waiting[reason] {
+			reason = limit
+		}
+	}
+	switch {
+	case summary.Full:
+		conditions.Set(v1alpha1.ConditionBacklogged, true, v1alpha1.ReasonQueueFull, "maxPending is reached: new jobs fail")
+	case held > 0:
+		conditions.Set(v1alpha1.ConditionBacklogged, true, reason, fmt.Sprintf("the queue's limits hold back %d of its jobs", held))
+	default:
+		conditions.Set(v1alpha1.ConditionBacklogged, false, reason, "")
+	}
+}
+
+func (r *queueReconciler) untilWritable(key types.NamespacedName) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return time.Until(r.lastWrite[key].Add(queueWriteGap))
+}
+
+func (r *queueReconciler) noteWrite(key types.NamespacedName, exists bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !exists {
+		delete(r.lastWrite, key)
+		return
+	}
+	r.lastWrite[key] = time.Now()
+}

@@ -1,0 +1,54 @@
+package controllers
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+)
+
+const (
+	// pruneBatch keeps one queue from holding up the others.
+	pruneBatch = 256
+	// pruners is enough for deletions to keep up with a queue at full speed.
+	pruners = 8
+)
+
+// retentionReconciler deletes the finished Jobs that a queue does not keep. It also runs for the Jobs in no
+// queue, and for those whose Queue has gone.
+type retentionReconciler struct {
+	*leader
+	client client.Client
+}
+
+// Reconcile deletes one batch.
+func (r *retentionReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var policy v1alpha1.Retention
+	if queue := (catalog{ctx, r.client, r.ledger, request.Namespace}).Queue(v1alpha1.QueueName(request.Name)); queue != nil {
+		if queue.Spec.Unreadable != "" {
+			return ctrl.Result{}, nil // it may ask to keep more than the defaults do
+		}
+		policy = queue.Spec.Retention
+	}
+	surplus, next := r.shelves.Surplus(request.NamespacedName, policy, r.clock.Now(), pruneBatch)
+	r.wake.retention.At(request.NamespacedName, next)
+	if len(surplus) == pruneBatch {
+		defer r.wake.retention.Soon(request.NamespacedName)
+	}
+
+	var deletions errgroup.Group
+	deletions.SetLimit(pruners)
+	for _, job := range surplus {
+		deletions.Go(func() error {
+			err := deleteJob(ctx, r.client, job)
+			if err == nil {
+				r.shelves.Remove(job)
+			}
+			return err
+		})
+	}
+	return ctrl.Result{}, deletions.Wait()
+}

@@ -1,0 +1,116 @@
+// Package controllers connects Proviso's pure core to the cluster. Each reconciler gathers facts, has them
+// decided on, writes once, and then acts. Start with job_controller.go.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/history"
+	"github.com/proviso-jobs/proviso/internal/runner"
+	"github.com/proviso-jobs/proviso/internal/runner/pod"
+	"github.com/proviso-jobs/proviso/internal/runner/worker"
+	"github.com/proviso-jobs/proviso/internal/wake"
+)
+
+// +kubebuilder:rbac:groups=proviso.dev,resources=jobs,verbs=get;list;watch;delete
+// +kubebuilder:rbac:groups=proviso.dev,resources=queues;contracts,verbs=list;watch
+// +kubebuilder:rbac:groups=proviso.dev,resources=jobs/status;queues/status;contracts/status,verbs=update
+// +kubebuilder:rbac:groups=proviso.dev,resources=jobs/finalizers,verbs=update
+// +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
+// +kubebuilder:rbac:groups="",resources=events,verbs=list
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=queues.proviso.dev,verbs=get
+
+const (
+	// A Job's reconcile mostly waits for the API server, so many run at once.
+	jobReconcilers   = 32
+	otherReconcilers = 4
+	reconcileTimeout = time.Minute
+	startTimeout     = 10 * time.Minute
+)
+
+// Options is what the controllers need beside a manager.
+type Options struct {
+	// Namespace is the operator's own, where its key is kept.
+	Namespace string
+	// AgentImage holds the agent for warm workers. Without it, every attempt gets a pod of its own.
+	AgentImage string
+	Clock      clock.WithDelayedExecution
+}
+
+// leader is all that a leader keeps in memory. The feed builds it from the cluster before the first
+// reconcile, and keeps it current.
+type leader struct {
+	clock   clock.WithDelayedExecution
+	ledger  *dispatch.Ledger
+	pods    *pod.Runner
+	workers *worker.Runner
+	totals  *history.Totals
+	shelves *history.Shelves
+	wake    struct{ jobs, queues, pools, retention *wake.Queue }
+}
+
+// Setup adds the controllers to a manager that was made with ManagerOptions.
+func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
+	state, err := newLeader(ctx, mgr, options)
+	if err != nil {
+		return err
+	}
+	watches := &feed{leader: state, cache: mgr.GetCache(), ready: make(chan struct{})}
+	notices := wake.NewNotices(state.wake.jobs.Now)
+	add := func(name string, queue *wake.Queue, parallel int, reconciler reconcile.Reconciler) error {
+		settings := queue.Options()
+		settings.MaxConcurrentReconciles, settings.ReconciliationTimeout, settings.CacheSyncTimeout = parallel, reconcileTimeout, startTimeout
+		return ctrl.NewControllerManagedBy(mgr).Named(name).WatchesRawSource(gate{watches}).WithOptions(settings).Complete(reconciler)
+	}
+	api := mgr.GetClient()
+	return errors.Join(
+		mgr.Add(watches),
+		mgr.Add(notices),
+		add("job", state.wake.jobs, jobReconcilers, &jobReconciler{
+			leader: state, client: api, live: mgr.GetAPIReader(), notices: notices, events: mgr.GetEventRecorder("proviso"),
+		}),
+		add("queue", state.wake.queues, otherReconcilers, &queueReconciler{
+			leader: state, client: api, lastWrite: map[types.NamespacedName]time.Time{},
+		}),
+		add("pool", state.wake.pools, otherReconcilers, &poolReconciler{leader: state, client: api}),
+		add("retention", state.wake.retention, otherReconcilers, &retentionReconciler{leader: state, client: api}),
+		ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.Contract{}).Complete(&contractReconciler{client: api, clock: state.clock}),
+	)
+}
+
+func newLeader(ctx context.Context, mgr ctrl.Manager, options Options) (*leader, error) {
+	identity, err := worker.LoadIdentity(ctx, mgr.GetClient(), mgr.GetAPIReader(), options.Namespace, options.AgentImage)
+	if err != nil {
+		return nil, err
+	}
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+
+	l := &leader{clock: options.Clock, totals: history.NewTotals(), shelves: history.NewShelves()}
+	l.wake.jobs, l.wake.queues = wake.NewQueue("job", l.clock), wake.NewQueue("queue", l.clock)
+	l.wake.pools, l.wake.retention = wake.NewQueue("pool", l.clock), wake.NewQueue("retention", l.clock)
+	tick := wake.NewAlarms(l.clock, func(types.NamespacedName) { l.ledger.Tick() })
+	l.ledger = dispatch.New(l.clock, dispatch.Hooks{
+		WakeJob: l.wake.jobs.Now, QueueChanged: l.wake.queues.Soon, TickAt: func(at time.Time) { tick.Set(types.NamespacedName{}, at) },
+	})
+	surroundings := runner.Surroundings{
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Clock: l.clock, Occupancy: l.ledger, WakeJob: l.wake.jobs.Now,
+	}
+	l.pods = pod.New(surroundings, core)
+	l.workers = worker.New(surroundings, identity, worker.Hooks{TendPool: l.wake.pools.Now, PoolChanged: l.wake.queues.Soon})
+	return l, nil
+}
