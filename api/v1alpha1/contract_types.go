@@ -32,7 +32,7 @@ type Contract struct {
 // ContractSpec holds exactly one check.
 // +kubebuilder:validation:XValidation:rule="[has(self.duration), has(self.queue), has(self.readOnly), has(self.assert)].exists_one(given, given)",message="a Contract has exactly one check: duration, queue, readOnly or assert"
 // +kubebuilder:validation:XValidation:rule="!has(self.trigger) || has(self.assert)",message="trigger goes with assert"
-// +kubebuilder:validation:XValidation:rule="self.?onBreach.?action.orValue(”) != 'Requeue' || has(self.onBreach.queue) || has(self.queue)",message="action Requeue needs onBreach.queue"
+// +kubebuilder:validation:XValidation:rule="self.?onBreach.?action.orValue('Record') != 'Requeue' || has(self.onBreach.queue) || has(self.queue)",message="action Requeue needs onBreach.queue"
 // +kubebuilder:validation:XValidation:rule="!has(self.queue) || !self.?onBreach.?queue.hasValue() || self.onBreach.queue in self.queue.names",message="onBreach.queue must be one of queue.names"
 type ContractSpec struct {
 	// Duration promises that the Job ends in time. It is judged the moment the Job is overdue, whether it

@@ -39,10 +39,13 @@ type Job struct {
 	Status JobStatus `json:"status,omitzero"`
 }
 
+// The rule against edits compares two lists, because the API server cannot bound the cost of comparing
+// optional values one by one. It needs dyn because CEL's view of the schema leaves out the payload.
+
 // JobSpec says what to run.
 // +kubebuilder:validation:XValidation:rule="has(self.queue) || has(self.image) || has(self.template)",message="nothing to run: set image or template, or name a queue whose defaults do"
 // +kubebuilder:validation:XValidation:rule="!has(self.notBefore) || !has(self.delay)",message="set notBefore or delay, not both"
-// +kubebuilder:validation:XValidation:rule="self.?queue == oldSelf.?queue && self.?contracts == oldSelf.?contracts && self.?image == oldSelf.?image && self.?command == oldSelf.?command && self.?args == oldSelf.?args && self.?env == oldSelf.?env && self.?envFrom == oldSelf.?envFrom && self.?resources == oldSelf.?resources && self.?template == oldSelf.?template && self.?mainContainer == oldSelf.?mainContainer && self.?timeout == oldSelf.?timeout && self.?startTimeout == oldSelf.?startTimeout && self.?retry == oldSelf.?retry && dyn(self).?payload == dyn(oldSelf).?payload && self.?headers == oldSelf.?headers && self.?notBefore == oldSelf.?notBefore && self.?delay == oldSelf.?delay && self.?expireAfter == oldSelf.?expireAfter && self.?group == oldSelf.?group && self.?locks == oldSelf.?locks && self.?uniqueKey == oldSelf.?uniqueKey",message="only suspend, priority and ttlAfterFinished can be edited: to run something else, create a Job with a new name"
+// +kubebuilder:validation:XValidation:rule="[dyn(self).?queue, dyn(self).?contracts, dyn(self).?image, dyn(self).?command, dyn(self).?args, dyn(self).?env, dyn(self).?envFrom, dyn(self).?resources, dyn(self).?template, dyn(self).?mainContainer, dyn(self).?timeout, dyn(self).?startTimeout, dyn(self).?retry, dyn(self).?payload, dyn(self).?headers, dyn(self).?notBefore, dyn(self).?delay, dyn(self).?expireAfter, dyn(self).?group, dyn(self).?locks, dyn(self).?uniqueKey] == [dyn(oldSelf).?queue, dyn(oldSelf).?contracts, dyn(oldSelf).?image, dyn(oldSelf).?command, dyn(oldSelf).?args, dyn(oldSelf).?env, dyn(oldSelf).?envFrom, dyn(oldSelf).?resources, dyn(oldSelf).?template, dyn(oldSelf).?mainContainer, dyn(oldSelf).?timeout, dyn(oldSelf).?startTimeout, dyn(oldSelf).?retry, dyn(oldSelf).?payload, dyn(oldSelf).?headers, dyn(oldSelf).?notBefore, dyn(oldSelf).?delay, dyn(oldSelf).?expireAfter, dyn(oldSelf).?group, dyn(oldSelf).?locks, dyn(oldSelf).?uniqueKey]",message="only suspend, priority and ttlAfterFinished can be edited: to run something else, create a Job with a new name"
 type JobSpec struct {
 	// Queue is the Job's own queue. If no Queue has that name, the Job waits for one. Unset: the Job runs at
 	// once, in no queue.

@@ -20,7 +20,7 @@ type ContractName string
 // Duration is a span of time such as 500ms, 90s or 1h30m. It is kept as it was written, so that a
 // program which reads a Job and writes it back does not appear to edit it.
 // +kubebuilder:validation:MaxLength=64
-// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$') && self != ”",message="must be a duration in h, m, s or ms, such as 90s or 1h30m (write a day as 24h)"
+// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$') && size(self) > 0",message="must be a duration in h, m, s or ms, such as 90s or 1h30m (write a day as 24h)"
 type Duration string
 
 // Std returns the span, or zero if it is unset.

@@ -115,7 +115,7 @@ spec:
                     - message: must be a duration in h, m, s or ms, such as 90s or
                         1h30m (write a day as 24h)
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                        && self != ”
+                        && size(self) > 0
                 required:
                 - max
                 type: object
@@ -420,7 +420,7 @@ spec:
             - message: trigger goes with assert
               rule: '!has(self.trigger) || has(self.assert)'
             - message: action Requeue needs onBreach.queue
-              rule: self.?onBreach.?action.orValue(”) != 'Requeue' || has(self.onBreach.queue)
+              rule: self.?onBreach.?action.orValue('Record') != 'Requeue' || has(self.onBreach.queue)
                 || has(self.queue)
             - message: onBreach.queue must be one of queue.names
               rule: '!has(self.queue) || !self.?onBreach.?queue.hasValue() || self.onBreach.queue

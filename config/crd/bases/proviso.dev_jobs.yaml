@@ -107,7 +107,7 @@ spec:
                 - message: must be a duration in h, m, s or ms, such as 90s or 1h30m
                     (write a day as 24h)
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                    && self != ”
+                    && size(self) > 0
               env:
                 description: Env of the main container. A variable replaces one of
                   the same name from the queue or the template.
@@ -334,7 +334,7 @@ spec:
                 - message: must be a duration in h, m, s or ms, such as 90s or 1h30m
                     (write a day as 24h)
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                    && self != ”
+                    && size(self) > 0
               group:
                 description: |-
                   Group is a sub-queue, such as a tenant. The groups of a queue take turns, and the Queue's
@@ -485,7 +485,7 @@ spec:
                         - message: must be a duration in h, m, s or ms, such as 90s
                             or 1h30m (write a day as 24h)
                           rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                            && self != ”
+                            && size(self) > 0
                       max:
                         description: 'Max is the longest wait. Unset: 10m, or initial
                           if that is longer.'
@@ -495,7 +495,7 @@ spec:
                         - message: must be a duration in h, m, s or ms, such as 90s
                             or 1h30m (write a day as 24h)
                           rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                            && self != ”
+                            && size(self) > 0
                     type: object
                   maxAttempts:
                     description: |-
@@ -533,7 +533,7 @@ spec:
                           - message: must be a duration in h, m, s or ms, such as
                               90s or 1h30m (write a day as 24h)
                             rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                              && self != ”
+                              && size(self) > 0
                         exitCodes:
                           description: ExitCodes matches a process that ended with
                             one of these codes, unless it was stopped or disrupted.
@@ -626,7 +626,7 @@ spec:
                 - message: must be a duration in h, m, s or ms, such as 90s or 1h30m
                     (write a day as 24h)
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                    && self != ”
+                    && size(self) > 0
               suspend:
                 description: Suspend starts no further attempt while it is true. One
                   that is under way goes on.
@@ -4608,7 +4608,7 @@ spec:
                 - message: must be a duration in h, m, s or ms, such as 90s or 1h30m
                     (write a day as 24h)
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                    && self != ”
+                    && size(self) > 0
               ttlAfterFinished:
                 description: |-
                   TTLAfterFinished deletes the Job, with its pods, this long after it ends. Unset: a Job with a
@@ -4619,7 +4619,7 @@ spec:
                 - message: must be a duration in h, m, s or ms, such as 90s or 1h30m
                     (write a day as 24h)
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                    && self != ”
+                    && size(self) > 0
               uniqueKey:
                 description: |-
                   UniqueKey is held from the Job's creation to its end. A second Job in the namespace with the same key
@@ -4635,17 +4635,18 @@ spec:
               rule: '!has(self.notBefore) || !has(self.delay)'
             - message: 'only suspend, priority and ttlAfterFinished can be edited:
                 to run something else, create a Job with a new name'
-              rule: self.?queue == oldSelf.?queue && self.?contracts == oldSelf.?contracts
-                && self.?image == oldSelf.?image && self.?command == oldSelf.?command
-                && self.?args == oldSelf.?args && self.?env == oldSelf.?env && self.?envFrom
-                == oldSelf.?envFrom && self.?resources == oldSelf.?resources && self.?template
-                == oldSelf.?template && self.?mainContainer == oldSelf.?mainContainer
-                && self.?timeout == oldSelf.?timeout && self.?startTimeout == oldSelf.?startTimeout
-                && self.?retry == oldSelf.?retry && dyn(self).?payload == dyn(oldSelf).?payload
-                && self.?headers == oldSelf.?headers && self.?notBefore == oldSelf.?notBefore
-                && self.?delay == oldSelf.?delay && self.?expireAfter == oldSelf.?expireAfter
-                && self.?group == oldSelf.?group && self.?locks == oldSelf.?locks
-                && self.?uniqueKey == oldSelf.?uniqueKey
+              rule: '[dyn(self).?queue, dyn(self).?contracts, dyn(self).?image, dyn(self).?command,
+                dyn(self).?args, dyn(self).?env, dyn(self).?envFrom, dyn(self).?resources,
+                dyn(self).?template, dyn(self).?mainContainer, dyn(self).?timeout,
+                dyn(self).?startTimeout, dyn(self).?retry, dyn(self).?payload, dyn(self).?headers,
+                dyn(self).?notBefore, dyn(self).?delay, dyn(self).?expireAfter, dyn(self).?group,
+                dyn(self).?locks, dyn(self).?uniqueKey] == [dyn(oldSelf).?queue, dyn(oldSelf).?contracts,
+                dyn(oldSelf).?image, dyn(oldSelf).?command, dyn(oldSelf).?args, dyn(oldSelf).?env,
+                dyn(oldSelf).?envFrom, dyn(oldSelf).?resources, dyn(oldSelf).?template,
+                dyn(oldSelf).?mainContainer, dyn(oldSelf).?timeout, dyn(oldSelf).?startTimeout,
+                dyn(oldSelf).?retry, dyn(oldSelf).?payload, dyn(oldSelf).?headers,
+                dyn(oldSelf).?notBefore, dyn(oldSelf).?delay, dyn(oldSelf).?expireAfter,
+                dyn(oldSelf).?group, dyn(oldSelf).?locks, dyn(oldSelf).?uniqueKey]'
             - message: 'the template has several containers: set mainContainer to
                 the one that decides the outcome'
               rule: '!has(self.template) || !has(self.template.spec) || size(self.template.spec.containers)

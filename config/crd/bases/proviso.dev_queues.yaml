@@ -436,7 +436,7 @@ spec:
                             - message: must be a duration in h, m, s or ms, such as
                                 90s or 1h30m (write a day as 24h)
                               rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                                && self != ”
+                                && size(self) > 0
                           max:
                             description: 'Max is the longest wait. Unset: 10m, or
                               initial if that is longer.'
@@ -446,7 +446,7 @@ spec:
                             - message: must be a duration in h, m, s or ms, such as
                                 90s or 1h30m (write a day as 24h)
                               rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                                && self != ”
+                                && size(self) > 0
                         type: object
                       maxAttempts:
                         description: |-
@@ -485,7 +485,7 @@ spec:
                               - message: must be a duration in h, m, s or ms, such
                                   as 90s or 1h30m (write a day as 24h)
                                 rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                                  && self != ”
+                                  && size(self) > 0
                             exitCodes:
                               description: ExitCodes matches a process that ended
                                 with one of these codes, unless it was stopped or
@@ -580,7 +580,7 @@ spec:
                     - message: must be a duration in h, m, s or ms, such as 90s or
                         1h30m (write a day as 24h)
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                        && self != ”
+                        && size(self) > 0
                   template:
                     description: |-
                       Template is a pod template, for whatever the fields beside it cannot say. That of a batch/v1 Job
@@ -4558,7 +4558,7 @@ spec:
                     - message: must be a duration in h, m, s or ms, such as 90s or
                         1h30m (write a day as 24h)
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                        && self != ”
+                        && size(self) > 0
                 type: object
                 x-kubernetes-validations:
                 - message: 'the template has several containers: set mainContainer
@@ -4612,7 +4612,7 @@ spec:
                     - message: must be a duration in h, m, s or ms, such as 90s or
                         1h30m (write a day as 24h)
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                        && self != ”
+                        && size(self) > 0
                   starts:
                     description: Starts is how many attempts may start in each period.
                     format: int32
@@ -4642,7 +4642,7 @@ spec:
                     - message: must be a duration in h, m, s or ms, such as 90s or
                         1h30m (write a day as 24h)
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                        && self != ”
+                        && size(self) > 0
                   succeeded:
                     description: 'Succeeded is how many to keep that succeeded, or
                       were cancelled as duplicates. Unset: 1000.'
@@ -4665,7 +4665,7 @@ spec:
                     - message: must be a duration in h, m, s or ms, such as 90s or
                         1h30m (write a day as 24h)
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
-                        && self != ”
+                        && size(self) > 0
                   maxJobs:
                     description: |-
                       MaxJobs retires a worker after this many attempts. At 1, every attempt has a fresh, pre-started pod.
