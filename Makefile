@@ -3,6 +3,9 @@ CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 GOLANGCI_LINT  := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 KUSTOMIZE      := sigs.k8s.io/kustomize/kustomize/v5@v5.8.2
 
+# Most specs spend their time waiting, so more run at once than there may be cores.
+GINKGO := go tool ginkgo --procs 4 --timeout 30m --fail-on-empty
+
 export IMG ?= proviso:dev
 ARCH ?= $(shell go env GOARCH)
 
@@ -22,18 +25,18 @@ demo: ## Run the example on a private cluster (KEEP=1 leaves the cluster up)
 	@hack/demo
 
 test: ## Run the unit and envtest suites
-	assets=$$(hack/envtest-assets); KUBEBUILDER_ASSETS=$$assets go test -p 1 -timeout 20m \
-		./api/... ./cmd/... ./controllers/... ./internal/... $(ARGS)
+	go test ./cmd/... ./internal/...
+	assets=$$(hack/envtest-assets); KUBEBUILDER_ASSETS=$$assets $(GINKGO) $(ARGS) ./controllers
 
 test-e2e: dist ## Run the behaviour suite on a real cluster, with Proviso installed from dist/
-	hack/with-cluster go test -count 1 -timeout 40m -tags cluster ./test/e2e -v $(ARGS)
+	hack/with-cluster $(GINKGO) --tags cluster $(ARGS) ./test/e2e
 
 bench: dist ## Measure Proviso beside batch/v1 and the floors (ARGS=-help lists the options)
 	@hack/bench $(ARGS)
 
 soak: dist ## Run the end-to-end cases at full size, and the property tests with many more seeds
 	PROVISO_SOAK=1 go test -count 1 -timeout 40m ./internal/dispatch
-	PROVISO_SOAK=1 hack/with-cluster go test -count 1 -timeout 60m -tags cluster ./test/e2e -v -ginkgo.label-filter=sized
+	PROVISO_SOAK=1 hack/with-cluster $(GINKGO) --tags cluster --label-filter sized ./test/e2e
 
 lint: ## Run golangci-lint, go vet and shellcheck
 	$$(hack/tool $(GOLANGCI_LINT)) run

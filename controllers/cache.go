@@ -44,13 +44,12 @@ func ManagerOptions(namespaces []string) ctrl.Options {
 	return options
 }
 
-// trim drops what is never read. The copy that kubectl keeps in an annotation doubles a Job's size.
+// trim drops what is never read.
 func trim(object any) (any, error) {
 	if pod, isPod := object.(*corev1.Pod); isPod {
 		podstate.Trim(pod)
 	} else if accessor, err := meta.Accessor(object); err == nil {
 		accessor.SetManagedFields(nil)
-		delete(accessor.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
 	return object, nil
 }

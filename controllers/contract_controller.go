@@ -44,5 +44,5 @@ func (r *contractReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	if equality.Semantic.DeepEqual(status, stored.Status) {
 		return ctrl.Result{}, nil
 	}
-	return ctrl.Result{}, ignoreOutdated(r.client.Status().Update(ctx, &v1alpha1.Contract{ObjectMeta: identityOf(&stored), Status: status}))
+	return ctrl.Result{}, ignoreOutdated(r.client.Status().Update(ctx, &v1alpha1.Contract{ObjectMeta: *stored.ObjectMeta.DeepCopy(), Status: status}))
 }

@@ -54,8 +54,8 @@ func (r *jobReconciler) save(ctx context.Context, decision *lifecycle.Decision) 
 		return true, nil
 	}
 
-	// The API server takes nothing but the status from this write, so the spec need not travel.
-	update := &v1alpha1.Job{ObjectMeta: identityOf(job)}
+	// The spec need not travel. The metadata must, or whoever applied the labels would cease to own them.
+	update := &v1alpha1.Job{ObjectMeta: *job.ObjectMeta.DeepCopy()}
 	job.Status.DeepCopyInto(&update.Status)
 	err := r.client.Status().Update(ctx, update)
 	r.notices.Done(key, decision.Urgent)
@@ -73,16 +73,9 @@ func (r *jobReconciler) save(ctx context.Context, decision *lifecycle.Decision) 
 	return err == nil, err
 }
 
-// identityOf is the metadata of a write that must apply to this very version of an object.
-func identityOf(object metav1.Object) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
-		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
-	}
-}
-
 // deleteJob deletes a finished Job with its pods, unless it has changed, as by being reopened.
 func deleteJob(ctx context.Context, writer client.Writer, job *v1alpha1.Job) error {
-	err := writer.Delete(ctx, &v1alpha1.Job{ObjectMeta: identityOf(job)},
+	err := writer.Delete(ctx, job,
 		client.Preconditions{UID: &job.UID, ResourceVersion: &job.ResourceVersion}, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	return ignoreOutdated(err)
 }

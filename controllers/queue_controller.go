@@ -44,7 +44,7 @@ func (r *queueReconciler) Reconcile(ctx context.Context, request ctrl.Request) (
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
 
-	update := &v1alpha1.Queue{ObjectMeta: identityOf(queue), Status: r.statusOf(queue, known, totals)}
+	update := &v1alpha1.Queue{ObjectMeta: *queue.ObjectMeta.DeepCopy(), Status: r.statusOf(queue, known, totals)}
 	if equality.Semantic.DeepEqual(update.Status, queue.Status) {
 		return ctrl.Result{}, nil
 	}

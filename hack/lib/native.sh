@@ -9,7 +9,6 @@
 source "${root:?}/hack/lib/programs.sh"
 node_address=10.244.0.1
 api_service_address=10.96.0.1
-cgroup=$(basename "${state:?}")
 
 # native_lacks: print what this machine would need.
 native_lacks() {
@@ -41,14 +40,17 @@ native_load() {
 }
 
 native_down() {
-  local pid
-  pid=$(cat "$state/pid" 2>/dev/null) || return 0
+  local pid container
+  pid=$(cat "${state:?}/pid" 2>/dev/null) || return 0
   # The number may have gone to another process since.
   grep --quiet --no-messages --null-data --line-regexp --fixed-strings "$state" "/proc/$pid/cmdline" || return 0
   # The first process of a namespace is reaped only when all the others have gone, and unshare then exits.
   pkill -KILL --parent "$pid" || true
   while [ -e "/proc/$pid/ns/net" ]; do sleep 0.05; done
-  find /sys/fs/cgroup -depth -type d \( -name "$cgroup" -o -path "*/$cgroup/*" \) -delete 2>/dev/null || true
+  # Control groups belong to no namespace, so those of the containers that were running are still there.
+  for container in "$state"/containerd/io.containerd.runtime.v2.task/k8s.io/*; do
+    rmdir /sys/fs/cgroup/{,*/}k8s.io/"${container##*/}" 2>/dev/null || true
+  done
 }
 
 # native_image NAME DIR [COMMAND...]: load an image of busybox and the files in DIR, which it uses up.
@@ -186,7 +188,6 @@ containerRuntimeEndpoint: "unix://$state/containerd.sock"
 volumePluginDir: "$state/volume-plugins"
 resolvConf: ""
 cgroupDriver: cgroupfs
-cgroupRoot: "/$cgroup"
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 evictionHard: {memory.available: 100Mi}

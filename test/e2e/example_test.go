@@ -1,0 +1,43 @@
+//go:build cluster
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	. "github.com/proviso-jobs/proviso/test/kit"
+)
+
+var _ = Describe("The example", func() {
+	OnBothRunners(newWorld, func(w *World) {
+		It("has its write refused on fast, and succeeds on slow", func() {
+			text, err := os.ReadFile("../../config/samples/read-only.yaml")
+			Expect(err).NotTo(HaveOccurred())
+			if !w.Warm {
+				text = regexp.MustCompile(`(?m)^ *workers:.*\n`).ReplaceAll(text, nil)
+			}
+			file := filepath.Join(w.Dir, "example.yaml")
+			Expect(os.WriteFile(file, text, 0o600)).To(Succeed())
+			in(w, "apply", "--filename", file)
+			in(w, "wait", "pjob/report", "--for=condition=Finished", "--timeout=90s")
+
+			status := w.Ended("report")
+			Expect(status).To(And(HaveSucceeded(), HaveField("Queue", BeEquivalentTo("slow")), HaveAttempts("fast Breached", "slow Succeeded")))
+			Expect(status.Breaches).To(ConsistOf(HaveField("Actual", "sh: can't create /report.txt: Read-only file system")))
+			Expect(status.Attempts[0].Pod).To(HavePrefix(map[bool]string{true: "fast-worker-", false: "report-"}[w.Warm]))
+			Expect(in(w, "logs", status.Attempts[0].Pod)).To(ContainSubstring("Read-only file system"))
+			Expect(in(w, "get", "pjobs", "--field-selector=status.phase=Succeeded,status.queue=slow")).
+				To(MatchRegexp(`report +slow +Succeeded +Succeeded +2 +no-writes`))
+			Eventually(func() string { return in(w, "events", "--for=jobs.proviso.dev/report") }).Should(ContainSubstring("ContractBreached"))
+			Expect(in(w, "apply", "--filename", file)).NotTo(ContainSubstring("configured"))
+
+			w.Job("only-fails").In("fast").Runs(`exit 1`).Create()
+			Expect(w.Finished("only-fails")).To(And(Be("Failed", "Error"), HaveBreaches()))
+		})
+	})
+})

@@ -1,0 +1,39 @@
+//go:build linux
+
+// Agent is the real agent for tests that have no container to put it in:
+//
+//	agent install HOME
+//	agent serve HOME ADDRESS OPERATOR_KEY [SCRATCH...]
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/proviso-jobs/proviso/internal/agent"
+)
+
+func main() {
+	if err := run(os.Args[1], os.Args[2], os.Args[3:]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(verb, home string, rest []string) error {
+	if verb == "install" {
+		key, err := agent.Install(home)
+		fmt.Print(key)
+		return err
+	}
+	operator, err := agent.DecodeKey(rest[1])
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	return agent.Serve(ctx, agent.Config{Host: rest[0], Operator: operator, Home: home, Scratch: rest[2:], Cgroup: home, Log: os.Stdout})
+}
