@@ -31,7 +31,7 @@ test: ## Run the unit and envtest suites
 test-e2e: dist ## Run the behaviour suite on a real cluster, with Proviso installed from dist/
 	hack/with-cluster $(GINKGO) --tags cluster $(ARGS) ./test/e2e
 
-bench: dist ## Measure Proviso beside batch/v1 and the floors (ARGS=-help lists the options)
+bench: dist ## Measure Proviso beside batch/v1 and the floors (ARGS picks groups: see hack/bench)
 	@hack/bench $(ARGS)
 
 soak: dist ## Run the end-to-end cases at full size, and the property tests with many more seeds

@@ -85,7 +85,8 @@ native_boot() {
   mount --make-rshared /
   ip link set lo up
   ip address add "$api_service_address" dev lo # in place of kube-proxy
-  ip link add pods type bridge
+  # Left to itself, a bridge takes the address of one of its ports, and pods lose their gateway when that goes.
+  ip link add pods address 02:00:00:00:00:01 type bridge
   ip address add "$node_address/16" dev pods
   ip link set pods up
 
@@ -126,13 +127,14 @@ clusters: [{name: proviso, cluster: {server: "https://127.0.0.1", certificate-au
 users: [{name: admin, user: {token: "$token"}}]
 YAML
   daemon etcd --data-dir=etcd
+  # shellcheck disable=SC2086 # the flags are a list
   daemon kube-apiserver --etcd-servers=http://127.0.0.1:2379 --secure-port=443 --advertise-address=$node_address \
     --tls-cert-file=apiserver.crt --tls-private-key-file=apiserver.key \
     --token-auth-file=tokens --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement \
     --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=accounts.crt \
     --service-account-signing-key-file=accounts.key --service-cluster-ip-range=10.96.0.0/16 \
     --kubelet-client-certificate=kubelet-client.crt --kubelet-client-key=kubelet-client.key \
-    --kubelet-preferred-address-types=InternalIP
+    --kubelet-preferred-address-types=InternalIP ${API_SERVER_FLAGS:-}
   until_ok kubectl get --raw=/readyz
   # shellcheck disable=SC2086 # the flags are a list
   daemon kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false --secure-port=0 \

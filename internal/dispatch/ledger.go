@@ -59,6 +59,8 @@ type entry struct {
 	// declined is why its reconciler could not use an offer.
 	declined  v1alpha1.Reason
 	rejection *Cause
+	// judged means that it has been held to a Queue's maxPending, which happens only once.
+	judged bool
 	// At most one of these is set: the job is in line, is out of it for a reason, or has a slot.
 	lane  *lane
 	aside v1alpha1.Reason

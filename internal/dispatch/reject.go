@@ -52,7 +52,8 @@ func (l *Ledger) judgeBacklog(e *entry) {
 	if l.replaying && !q.limits.Paused {
 		older -= max(0, q.limits.Concurrency-q.held)
 	}
-	if e.New && e.rejection == nil && limit > 0 && older >= limit {
+	judged := e.judged || !e.New
+	if e.judged = judged || q.exists; !judged && e.rejection == nil && limit > 0 && older >= limit {
 		l.freeKey(e)
 		e.rejection = &Cause{v1alpha1.ReasonQueueFull, fmt.Sprintf(
 			"queue %q had its maxPending of %d jobs waiting: submit again later, or raise the limit", e.Queue, limit)}
@@ -61,9 +62,6 @@ func (l *Ledger) judgeBacklog(e *entry) {
 
 // judgeEarlyArrivals treats the jobs that came before their Queue as if they had come just after it.
 func (l *Ledger) judgeEarlyArrivals(q *queue) {
-	if q.limits.MaxPending == 0 {
-		return
-	}
 	early := q.waiting()
 	for _, e := range early {
 		l.unplace(e)

@@ -94,6 +94,11 @@ func (m Manifest) Object() *unstructured.Unstructured {
 // TryCreate returns the API server's verdict.
 func (m Manifest) TryCreate() error { return m.world.Client.Create(context.Background(), m.Object()) }
 
+// DryRun returns the API server's verdict, and stores nothing.
+func (m Manifest) DryRun() error {
+	return m.world.Client.Create(context.Background(), m.Object(), client.DryRunAll)
+}
+
 // Create returns the object's name.
 func (m Manifest) Create() string {
 	GinkgoHelper()

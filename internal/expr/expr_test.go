@@ -1,0 +1,56 @@
+package expr_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/expr"
+)
+
+var _ = Describe("An expression", func() {
+	job := &v1alpha1.Job{Spec: v1alpha1.JobSpec{
+		Queue: "fast", Headers: map[string]string{"x-env": "prod"},
+		Payload: &apiextensionsv1.JSON{Raw: []byte(`{"n": 15, "rate": 0.5, "big": 9007199254740993, "items": [{"id": 1}, {"id": 2}]}`)},
+	}}
+	variables := expr.NewVariables(job, &v1alpha1.Attempt{Number: 2}, nil)
+	compile := func(text string) *expr.Expression {
+		condition, err := expr.Condition(expr.AfterRun, text)
+		Expect(err).NotTo(HaveOccurred())
+		return condition
+	}
+
+	DescribeTable("holds", func(text string) { Expect(compile(text).Holds(variables)).To(BeTrue()) },
+		Entry(nil, `payload.n % 2 == 1 && payload.n > 14.5 && payload.rate < 1`),
+		Entry(nil, `payload.big == 9007199254740993`),
+		Entry(nil, `headers['x-env'].startsWith('pr') && job.queue == 'fast' && !('team' in job.labels)`),
+		Entry(nil, `result == null && attempt.number == 2 && attempt.duration < duration('1s') && size(inputs) == 0`),
+		Entry(nil, `payload.?missing.orValue(1) == 1`),
+	)
+
+	DescribeTable("tells what it read", func(text, readings string) { Expect(compile(text).Readings(variables)).To(Equal(readings)) },
+		Entry(nil, `payload.n >= 1 && payload.n <= 10`, `payload.n = 15`),
+		Entry(nil, `headers['x-env'] == 'dev' || payload.items[1].id == 0`, `headers["x-env"] = "prod", payload.items[1].id = 2`),
+		Entry(nil, `payload.items.all(item, item.id > 1)`, `payload.items = [{"id":1},{"id":2}]`),
+		Entry(nil, `has(payload.owner) && payload.owner != '' && result == 1`,
+			`payload = {"big":9007199254740993,"items":[{"id":1},{"id":2}],"n":15,"rate":0.5}, payload.owner is not set, result = null`),
+	)
+
+	DescribeTable("is refused", func(text, cause string) {
+		Expect(expr.Condition(expr.BeforeRun, text)).Error().To(MatchError(ContainSubstring(cause)))
+	},
+		Entry("with the position of a fault", "payload.n > 1 &&\n  paylod.n < 2", "line 2, column 3: undeclared reference to 'paylod'"),
+		Entry("if it reads a result before the run", `result == 1`, "undeclared reference to 'result'"),
+		Entry("if it cannot be true or false", `size(headers)`, "must give true or false, and gives int"),
+	)
+
+	It("fails on a value that is not true or false", func() {
+		Expect(compile(`payload.n`).Holds(variables)).Error().To(MatchError(ContainSubstring("gives int")))
+	})
+
+	It("is cut off when it costs too much", func() {
+		Expect(compile(`lists.range(900).all(a, lists.range(900).all(b, lists.range(900).all(c, a + b + c >= 0)))`).Holds(variables)).
+			Error().To(MatchError(Or(ContainSubstring("cost limit"), ContainSubstring("interrupted"))))
+	})
+})

@@ -1,0 +1,39 @@
+package podstate_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/proviso-jobs/proviso/internal/runner/podstate"
+)
+
+func ended(terminated string) string {
+	return `containerStatuses: [{name: main, state: {terminated: {finishedAt: "2030-01-01T00:00:10Z", ` + terminated + `}}}]`
+}
+
+func deletedAt(second string) string {
+	return `deletionTimestamp: "2030-01-01T00:01:` + second + `Z", deletionGracePeriodSeconds: 60`
+}
+
+var _ = DescribeTable("The outcome of a pod", func(metadata, status, reason string) {
+	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: make([]corev1.Container, 4)}}
+	Expect(yaml.Unmarshal([]byte(`{metadata: {`+metadata+`}, status: {`+status+`}}`), pod)).To(Succeed())
+	pod.Annotations = map[string]string{podstate.ContainersAnnotation: "main"}
+	outcome, _ := podstate.Sighting{Pod: pod}.Outcome()
+	Expect(outcome.Reason).To(BeEquivalentTo(reason))
+},
+	Entry("deleted after its exit", deletedAt("11"), ended(`exitCode: 0`), "Succeeded"),
+	Entry("deleted in the second of its exit", deletedAt("10"), ended(`exitCode: 0`), "Disrupted"),
+	Entry("marked for an eviction that never came", ``, `conditions: [{type: DisruptionTarget, status: "True"}], `+ended(`exitCode: 0`), "Succeeded"),
+	Entry("evicted by the kubelet", ``, `reason: Evicted, `+ended(`exitCode: 0`), "Disrupted"),
+	Entry("turned away by the kubelet", ``, `phase: Failed, reason: OutOfcpu`, "Disrupted"),
+	Entry("whose container was lost", ``, ended(`exitCode: 137, reason: ContainerStatusUnknown`), "Disrupted"),
+	Entry("past its own deadline", ``, `reason: DeadlineExceeded, `+ended(`exitCode: 0`), "TimedOut"),
+	Entry("with a child killed for memory", ``, ended(`exitCode: 0, reason: OOMKilled`), "OOMKilled"),
+	Entry("with a result within the share of one container in four", ``, ended(`message: `+strings.Repeat("x", 3071)), "Succeeded"),
+	Entry("with a result that fills that share", ``, ended(`message: `+strings.Repeat("x", 3072)), "ResultTooLarge"),
+)
