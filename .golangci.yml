@@ -5,7 +5,6 @@ linters:
   enable:
     - bodyclose
     - containedctx
-    - errchkjson
     - errorlint
     - exhaustive
     - forcetypeassert
@@ -29,6 +28,8 @@ linters:
     gosec:
       excludes:
         - G115 # counts of objects in memory fit the API's 32 bits
+        - G204 # running a given command is what the agent is for
+        - G304 # no path that is opened comes from a user
     misspell:
       ignore-rules: [cancelled, fulfil, fulfilment]
     staticcheck:

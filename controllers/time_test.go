@@ -15,10 +15,9 @@ import (
 )
 
 // report plays the kubelet, for a pod in a namespace that no node serves.
-func report(w *World, pod *corev1.Pod, main corev1.ContainerState, conditions ...corev1.PodCondition) {
+func report(w *World, pod *corev1.Pod, main corev1.ContainerState) {
 	GinkgoHelper()
 	before := pod.DeepCopy()
-	pod.Status.Conditions = conditions
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name, State: main}}
 	Expect(w.Client.Status().Patch(context.Background(), pod, client.MergeFrom(before))).To(Succeed())
 }
@@ -111,7 +110,7 @@ var _ = Describe("On a fake clock", func() {
 
 		It("disrupts the attempt after 5 minutes", func() {
 			strand(``)
-			turnsAt(5*time.Minute+10*time.Second, time.Minute, "a", HaveAttempts("q"), HaveAttempts("q Disrupted", "q"))
+			turnsAt(5*time.Minute+10*time.Second, time.Minute, "a", HaveAttempts("q"), And(HaveField("Used.Disruptions", int32(1)), HaveField("Attempts", HaveLen(2))))
 		})
 
 		It("keeps a job with locks waiting, until its pod is force-deleted", func() {

@@ -36,7 +36,7 @@ func Install(home string) (publicKey string, err error) {
 			left.Expandable = append(left.Expandable, name)
 		}
 	}
-	text, err := json.Marshal(left) //nolint:gosec // the key is what is being handed over
+	text, err := json.Marshal(left)
 	if err != nil {
 		return "", err
 	}

@@ -139,9 +139,9 @@ func (p *process) wait() {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.pid, p.exit.At, p.exit.Code = 0, time.Now(), int32(status.ExitStatus()) //nolint:gosec // one byte
+	p.pid, p.exit.At, p.exit.Code = 0, time.Now(), int32(status.ExitStatus())
 	if status.Signaled() {
-		p.exit.Code = 128 + int32(status.Signal()) //nolint:gosec // seven bits
+		p.exit.Code = 128 + int32(status.Signal())
 	}
 	for _, timer := range p.timers {
 		timer.Stop()

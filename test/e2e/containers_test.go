@@ -64,9 +64,9 @@ var _ = Describe("A container", func() {
 			job("messy").With(`env: [{name: SECRET, value: x}]`).
 				Runs(`mkdir -p /work/b/c; touch /tmp/left /tmp/a/left /work/b/c/left /tmp/a/data/kept; setsid sleep 1000 & (sleep 1000 &); echo 1 >$PROVISO_RESULT`).Create()
 			job("next").Runs(`echo "$SECRET|$(cat $PROVISO_RESULT)|$(find /tmp/a /tmp/left /work -type f)|$(pidof sleep)" >/tmp/seen; cat /tmp/seen >$PROVISO_RESULT`).Create()
-			first, second := w.Finished("messy"), w.Finished("next")
-			Expect(second).To(HaveResult(`"||/tmp/a/data/kept|"`))
-			Expect(first.Attempts[0].Pod == second.Attempts[0].Pod).To(Equal(w.Warm))
+			Expect(w.Finished("messy")).To(HaveSucceeded())
+			Expect(w.Finished("next")).To(HaveResult(`"||/tmp/a/data/kept|"`))
+			Expect(w.Pods()).To(HaveLen(map[bool]int{true: 1, false: 2}[w.Warm]))
 		})
 	})
 

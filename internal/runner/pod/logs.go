@@ -92,7 +92,7 @@ func (r *Runner) scan(ctx context.Context, seen podstate.Sighting, watches []out
 		options.TailLines = new(int64(tailLines))
 	} else {
 		others := slices.DeleteFunc(seen.Containers(), func(name string) bool { return name == decisive })
-		containers, timeout = append(others, decisive), searchTimeout
+		containers, timeout = slices.Concat(others, containers), searchTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -52,7 +52,7 @@ func manifestOf(plan *runner.Plan) *corev1.Pod {
 			containers = append(containers, container.Name)
 		}
 	}
-	encodedClaim, _ := json.Marshal(claim) //nolint:errchkjson // strings and a number
+	encodedClaim, _ := json.Marshal(claim) // strings and a number cannot fail
 	pod := template.Object(claim.Namespace, nameOf(claim), map[string]string{
 		v1alpha1.RunnerLabel: string(v1alpha1.RunnerPod), v1alpha1.QueueLabel: clip.Label(string(claim.Queue)),
 		v1alpha1.JobLabel: clip.Label(claim.Job), v1alpha1.AttemptLabel: strconv.Itoa(int(claim.Number)),

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	keySecret = "proviso-operator-key" //nolint:gosec // the name of a Secret
+	keySecret = "proviso-operator-key"
 	seedField = "seed"
 	// The Queue kind itself owns the workers, so that they go when Proviso is removed, and so that
 	// `kubectl drain` sees a controller.

@@ -86,11 +86,9 @@ func outcomeOf(exit *agent.Exit, job *v1alpha1.Job, w *worker) *runner.Outcome {
 // death is the outcome of an attempt whose worker ended without reporting one.
 func (w *worker) death() *runner.Outcome {
 	ending, _ := w.last.Outcome()
-	switch {
-	case ending.Reason == v1alpha1.AttemptOOMKilled: // under cgroup v2 the kernel kills the whole container
+	// Under cgroup v2, a lack of memory kills the whole container.
+	if ending.Reason == v1alpha1.AttemptOOMKilled || ending.Reason == v1alpha1.AttemptDisrupted {
 		return &runner.Outcome{Reason: ending.Reason, Message: ending.Message, ExitCode: ending.ExitCode}
-	case ending.Reason == v1alpha1.AttemptDisrupted:
-		return &runner.Outcome{Reason: ending.Reason, Message: ending.Message}
 	}
 	return &runner.Outcome{Reason: v1alpha1.AttemptDisrupted, Message: "the agent of worker " + w.key.Name + " ended before the attempt did"}
 }

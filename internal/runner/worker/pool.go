@@ -140,7 +140,8 @@ func (r *Runner) noteTrouble(p *pool, shapeID string, obstacle runner.Obstacle) 
 		p.troubles[shapeID] = t
 	}
 	news := t.Message != obstacle.Message
-	t.Obstacle, t.retryAt = obstacle, now.Add(retryDelay(t, now))
+	t.Obstacle = obstacle
+	t.retryAt = now.Add(retryDelay(t, now))
 	if news || t.fault() {
 		r.wakeLine(p, shapeID)
 		r.hooks.PoolChanged(p.key)

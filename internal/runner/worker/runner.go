@@ -201,7 +201,7 @@ func (s *seat) alive(now time.Time) bool {
 
 func (s *seat) assignment() agent.Assignment {
 	main := s.plan.Pod.Main()
-	note, _ := json.Marshal(s.claim) //nolint:errchkjson // strings and a number
+	note, _ := json.Marshal(s.claim) // strings and a number cannot fail
 	assignment := agent.Assignment{
 		Title: fmt.Sprintf("job=%s attempt=%d uid=%s", s.claim.Job, s.claim.Number, s.claim.JobUID), Note: note,
 		Argv: slices.Concat(main.Command, main.Args), Env: make([]agent.Variable, len(main.Env)),

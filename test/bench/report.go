@@ -1,0 +1,55 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// report prints Markdown tables, and writes chart.svg beside the results.
+func report() {
+	var all record
+	for _, group := range groups {
+		text, err := os.ReadFile(resultsOf(group.name))
+		if errors.Is(err, os.ErrNotExist) {
+			continue
+		}
+		var one record
+		check(errors.Join(err, json.Unmarshal(text, &one)))
+		all.Rows, all.Findings = append(all.Rows, one.Rows...), append(all.Findings, one.Findings...)
+	}
+
+	fmt.Println("| Case | System | Jobs | Jobs/s | Median | 99th | Writes | KiB | Manager CPU | Manager memory |")
+	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|")
+	for _, r := range all.Rows {
+		manager := " | "
+		if strings.HasPrefix(r.System, "Proviso") {
+			manager = fmt.Sprintf("%s | %.0f MiB", span(r.CPU["manager"]), r.ManagerMiB)
+		}
+		fmt.Printf("| %s | %s | %d | %s | %s | %s | %.1f | %.1f | %s |\n",
+			r.Case, r.System, r.Jobs, figure(r.PerSecond), span(r.Median), span(r.Slowest), r.Writes, r.Bytes/1024, manager)
+	}
+	fmt.Println("\n| Measure | Target | Found | |\n|---|---|---|---|")
+	for _, f := range all.Findings {
+		fmt.Printf("| %s | %s | %s | %s |\n", f.What, f.Target, f.Found, map[bool]string{true: "met", false: "**missed**"}[f.Met])
+	}
+	check(os.WriteFile(filepath.Join(*results, "chart.svg"), []byte(chart(all.Rows)), 0o644))
+}
+
+func figure(value float64) string {
+	if value < 20 {
+		return fmt.Sprintf("%.1f", value)
+	}
+	return fmt.Sprintf("%.0f", value)
+}
+
+func span(d time.Duration) string {
+	if d < time.Second {
+		return figure(d.Seconds()*1000) + " ms"
+	}
+	return figure(d.Seconds()) + " s"
+}
