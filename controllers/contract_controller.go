@@ -33,7 +33,7 @@ func (r *contractReconciler) Reconcile(ctx context.Context, request ctrl.Request
 			status.OnBreach += " to " + string(remedy.Queue)
 		}
 	}
-	conditions := condition.Replacing(stored.Status.Conditions, stored.Generation, r.clock.Now())
+	conditions := condition.Replacing(stored.Status.Conditions, r.clock.Now())
 	if err := contract.Validate(&stored.Spec); err != nil {
 		conditions.Stall(v1alpha1.ReasonInvalidSpec, err.Error())
 	} else {

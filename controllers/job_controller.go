@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,6 +22,7 @@ type jobReconciler struct {
 	*leader
 	client  client.Client
 	live    client.Reader
+	jobs    rest.Interface
 	notices *wake.Notices
 	events  events.EventRecorder
 	memos   memos

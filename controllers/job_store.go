@@ -2,13 +2,18 @@ package controllers
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
@@ -54,16 +59,14 @@ func (r *jobReconciler) save(ctx context.Context, decision *lifecycle.Decision) 
 		return true, nil
 	}
 
-	// The spec need not travel. The metadata must, or whoever applied the labels would cease to own them.
-	update := &v1alpha1.Job{ObjectMeta: *job.ObjectMeta.DeepCopy()}
-	job.Status.DeepCopyInto(&update.Status)
-	err := r.client.Status().Update(ctx, update)
+	version, err := r.putStatus(ctx, job)
 	r.notices.Done(key, decision.Urgent)
 
 	note := r.memos.of(job)
 	switch {
 	case err == nil:
-		job.ResourceVersion, note.written = update.ResourceVersion, v1alpha1.Version(update)
+		job.ResourceVersion = version
+		note.written = v1alpha1.Version(job)
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err): // the watch is about to bring what changed
 		return false, nil
 	default:
@@ -71,6 +74,30 @@ func (r *jobReconciler) save(ctx context.Context, decision *lifecycle.Decision) 
 	}
 	r.memos.set(key, note)
 	return err == nil, err
+}
+
+// putStatus is the write that a job's cost is made of, so it sends no spec, and asks for only the metadata
+// back. The metadata has to be sent, or whoever applied the labels would cease to own them.
+func (r *jobReconciler) putStatus(ctx context.Context, job *v1alpha1.Job) (version string, err error) {
+	update := v1alpha1.Job{ObjectMeta: job.ObjectMeta, Status: job.Status}
+	update.SetGroupVersionKind(v1alpha1.JobKind)
+	body, err := json.Marshal(&update)
+	if err != nil {
+		return "", err
+	}
+	var saved metav1.PartialObjectMetadata
+	err = r.jobs.Put().Namespace(job.Namespace).Resource("jobs").Name(job.Name).SubResource("status").Body(body).
+		SetHeader("Content-Type", runtime.ContentTypeJSON).
+		SetHeader("Accept", runtime.ContentTypeProtobuf+";as=PartialObjectMetadata;g=meta.k8s.io;v=v1").
+		Do(ctx).Into(&saved)
+	return saved.ResourceVersion, err
+}
+
+// newJobClient returns the client for putStatus.
+func newJobClient(mgr ctrl.Manager) (rest.Interface, error) {
+	config := metadata.ConfigFor(mgr.GetConfig())
+	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
+	return rest.RESTClientForConfigAndClient(config, mgr.GetHTTPClient())
 }
 
 // deleteJob deletes a finished Job with its pods, unless it has changed, as by being reopened.

@@ -60,7 +60,7 @@ func (r *queueReconciler) statusOf(queue *v1alpha1.Queue, known catalog, totals 
 		Waiting: summary.Waiting, OldestPendingSince: metav1.NewTime(summary.Oldest),
 	}
 
-	conditions := condition.Replacing(queue.Status.Conditions, queue.Generation, r.clock.Now())
+	conditions := condition.Replacing(queue.Status.Conditions, r.clock.Now())
 	setReadiness(conditions, queue, known)
 	setBacklog(conditions, summary)
 	if queue.Spec.Workers != nil {

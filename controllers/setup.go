@@ -67,6 +67,10 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
+	jobs, err := newJobClient(mgr)
+	if err != nil {
+		return err
+	}
 	watches := &feed{leader: state, cache: mgr.GetCache(), ready: make(chan struct{})}
 	notices := wake.NewNotices(state.wake.jobs.Now)
 	add := func(name string, queue *wake.Queue, parallel int, reconciler reconcile.Reconciler) error {
@@ -79,7 +83,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		mgr.Add(watches),
 		mgr.Add(notices),
 		add("job", state.wake.jobs, jobReconcilers, &jobReconciler{
-			leader: state, client: api, live: mgr.GetAPIReader(), notices: notices, events: mgr.GetEventRecorder("proviso"),
+			leader: state, client: api, live: mgr.GetAPIReader(), jobs: jobs, notices: notices, events: mgr.GetEventRecorder("proviso"),
 		}),
 		add("queue", state.wake.queues, otherReconcilers, &queueReconciler{
 			leader: state, client: api, lastWrite: map[types.NamespacedName]time.Time{},

@@ -75,7 +75,7 @@ type JobStatus struct {
 	// +optional
 	MovedAt metav1.MicroTime `json:"movedAt,omitzero"`
 
-	// StartedAt is when the Job's first process in this queue had started.
+	// StartedAt is when the Job's first process in this queue had started. It is dropped at the end.
 	// +optional
 	StartedAt metav1.MicroTime `json:"startedAt,omitzero"`
 
@@ -148,6 +148,7 @@ type Budgets struct {
 	Moves int32 `json:"moves,omitempty"`
 
 	// Starts are ended attempts whose process did start. After the first, expireAfter no longer applies.
+	// It is dropped at the end.
 	// +optional
 	Starts int32 `json:"starts,omitempty"`
 }

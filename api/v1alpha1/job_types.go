@@ -10,10 +10,16 @@ import (
 // MaxPayloadBytes is the largest payload, and the largest set of headers, as compact JSON.
 const MaxPayloadBytes = 64 << 10
 
+// The rule against edits runs at every write, and each field that it selects costs the API server a copy of
+// the spec's schema: in full it made a job a quarter dearer. A write that changes the size of the status cannot
+// also change the spec, so the rule ends there. It compares two lists because the cost of comparing optional
+// values one by one cannot be bounded, and needs dyn because CEL's view of the schema leaves out the payload.
+
 // Job is one piece of work. Its queue decides when it runs, and its contracts hold it to promises.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="size(dyn(self.status)) != size(dyn(oldSelf.status)) || self.spec == oldSelf.spec || [dyn(self.spec).?queue, dyn(self.spec).?contracts, dyn(self.spec).?image, dyn(self.spec).?command, dyn(self.spec).?args, dyn(self.spec).?env, dyn(self.spec).?envFrom, dyn(self.spec).?resources, dyn(self.spec).?template, dyn(self.spec).?mainContainer, dyn(self.spec).?timeout, dyn(self.spec).?startTimeout, dyn(self.spec).?retry, dyn(self.spec).?payload, dyn(self.spec).?headers, dyn(self.spec).?notBefore, dyn(self.spec).?delay, dyn(self.spec).?expireAfter, dyn(self.spec).?group, dyn(self.spec).?locks, dyn(self.spec).?uniqueKey] == [dyn(oldSelf.spec).?queue, dyn(oldSelf.spec).?contracts, dyn(oldSelf.spec).?image, dyn(oldSelf.spec).?command, dyn(oldSelf.spec).?args, dyn(oldSelf.spec).?env, dyn(oldSelf.spec).?envFrom, dyn(oldSelf.spec).?resources, dyn(oldSelf.spec).?template, dyn(oldSelf.spec).?mainContainer, dyn(oldSelf.spec).?timeout, dyn(oldSelf.spec).?startTimeout, dyn(oldSelf.spec).?retry, dyn(oldSelf.spec).?payload, dyn(oldSelf.spec).?headers, dyn(oldSelf.spec).?notBefore, dyn(oldSelf.spec).?delay, dyn(oldSelf.spec).?expireAfter, dyn(oldSelf.spec).?group, dyn(oldSelf.spec).?locks, dyn(oldSelf.spec).?uniqueKey]",fieldPath=".spec",message="only suspend, priority and ttlAfterFinished can be edited: to run something else, create a Job with a new name"
 // +kubebuilder:resource:shortName=pjob;pjobs,categories=proviso
 // +kubebuilder:selectablefield:JSONPath=".status.phase"
 // +kubebuilder:selectablefield:JSONPath=".status.reason"
@@ -39,13 +45,9 @@ type Job struct {
 	Status JobStatus `json:"status,omitzero"`
 }
 
-// The rule against edits compares two lists, because the API server cannot bound the cost of comparing
-// optional values one by one. It needs dyn because CEL's view of the schema leaves out the payload.
-
 // JobSpec says what to run.
 // +kubebuilder:validation:XValidation:rule="has(self.queue) || has(self.image) || has(self.template)",message="nothing to run: set image or template, or name a queue whose defaults do"
 // +kubebuilder:validation:XValidation:rule="!has(self.notBefore) || !has(self.delay)",message="set notBefore or delay, not both"
-// +kubebuilder:validation:XValidation:rule="[dyn(self).?queue, dyn(self).?contracts, dyn(self).?image, dyn(self).?command, dyn(self).?args, dyn(self).?env, dyn(self).?envFrom, dyn(self).?resources, dyn(self).?template, dyn(self).?mainContainer, dyn(self).?timeout, dyn(self).?startTimeout, dyn(self).?retry, dyn(self).?payload, dyn(self).?headers, dyn(self).?notBefore, dyn(self).?delay, dyn(self).?expireAfter, dyn(self).?group, dyn(self).?locks, dyn(self).?uniqueKey] == [dyn(oldSelf).?queue, dyn(oldSelf).?contracts, dyn(oldSelf).?image, dyn(oldSelf).?command, dyn(oldSelf).?args, dyn(oldSelf).?env, dyn(oldSelf).?envFrom, dyn(oldSelf).?resources, dyn(oldSelf).?template, dyn(oldSelf).?mainContainer, dyn(oldSelf).?timeout, dyn(oldSelf).?startTimeout, dyn(oldSelf).?retry, dyn(oldSelf).?payload, dyn(oldSelf).?headers, dyn(oldSelf).?notBefore, dyn(oldSelf).?delay, dyn(oldSelf).?expireAfter, dyn(oldSelf).?group, dyn(oldSelf).?locks, dyn(oldSelf).?uniqueKey]",message="only suspend, priority and ttlAfterFinished can be edited: to run something else, create a Job with a new name"
 type JobSpec struct {
 	// Queue is the Job's own queue. If no Queue has that name, the Job waits for one. Unset: the Job runs at
 	// once, in no queue.

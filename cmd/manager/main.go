@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	uberzap "go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -41,6 +42,7 @@ var (
 
 func main() {
 	logging := zap.Options{TimeEncoder: zapcore.RFC3339NanoTimeEncoder, StacktraceLevel: zapcore.PanicLevel}
+	logging.ZapOpts = []uberzap.Option{uberzap.WrapCore(func(core zapcore.Core) zapcore.Core { return lazyCore{core} })}
 	logging.BindFlags(flag.CommandLine)
 	flag.Parse()
 	ctrl.SetLogger(zap.New(zap.UseFlagOptions(&logging)))
@@ -50,6 +52,13 @@ func main() {
 		ctrl.Log.Error(err, "The manager has stopped")
 		os.Exit(1)
 	}
+}
+
+// lazyCore encodes a logger's fields only if it logs. Every reconcile is given a logger, and few use it.
+type lazyCore struct{ zapcore.Core }
+
+func (c lazyCore) With(fields []zapcore.Field) zapcore.Core {
+	return lazyCore{zapcore.NewLazyWith(c.Core, fields)}
 }
 
 func run(ctx context.Context) error {

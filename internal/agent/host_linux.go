@@ -25,6 +25,7 @@ type host struct {
 	scratch    scratch
 	oomPath    string
 	oomKills   int64
+	buffer     [32 << 10]byte
 	// poisoned is closed when only the end of the container can rid it of a job's processes.
 	poisoned chan struct{}
 }

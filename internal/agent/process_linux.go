@@ -104,7 +104,8 @@ func (h *host) supervise(p *process, title string, pipe *os.File, scanner *outpu
 	go func() {
 		defer close(copied)
 		fmt.Fprintf(h.log, "--- proviso: begin %s\n", title)
-		_, _ = io.Copy(io.MultiWriter(scanner, h.log), pipe) // it ends with the last writer, or at the deadline
+		// It ends with the last writer, or at the deadline. As a File, the pipe would bring a buffer of its own.
+		_, _ = io.CopyBuffer(io.MultiWriter(scanner, h.log), struct{ io.Reader }{pipe}, h.buffer[:])
 	}()
 
 	p.wait()

@@ -10,25 +10,25 @@ import (
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 )
 
-// List builds an object's conditions afresh. One whose status is as before keeps its transition time.
+// List builds an object's conditions afresh. One whose status is as before keeps its transition time. None
+// has an observedGeneration of its own: they are all written together with that of the status.
 type List struct {
 	Items []metav1.Condition
 
-	before     []metav1.Condition
-	generation int64
-	now        time.Time
+	before []metav1.Condition
+	now    time.Time
 }
 
 // Replacing starts an empty list that will take the place of an earlier one.
-func Replacing(before []metav1.Condition, generation int64, now time.Time) *List {
-	return &List{before: before, generation: generation, now: now}
+func Replacing(before []metav1.Condition, now time.Time) *List {
+	return &List{before: before, now: now}
 }
 
 // Set adds a condition.
 func (l *List) Set(kind v1alpha1.ConditionType, holds bool, reason v1alpha1.Reason, message string) {
 	next := metav1.Condition{
 		Type: string(kind), Status: metav1.ConditionFalse, Reason: string(reason), Message: message,
-		ObservedGeneration: l.generation, LastTransitionTime: metav1.NewTime(l.now),
+		LastTransitionTime: metav1.NewTime(l.now),
 	}
 	if holds {
 		next.Status = metav1.ConditionTrue

@@ -9,7 +9,7 @@ import (
 // byte is written again with each change.
 func (d *Decision) setConditions() {
 	status := d.status
-	list := condition.Replacing(d.before.Status.Conditions, d.Job.Generation, d.now)
+	list := condition.Replacing(d.before.Status.Conditions, d.now)
 	set := func(kind v1alpha1.ConditionType, message string) { list.Set(kind, true, status.Reason, message) }
 	switch status.Phase {
 	case v1alpha1.PhasePending, v1alpha1.PhaseRunning:

@@ -57,6 +57,11 @@ func (d *Decision) move(to v1alpha1.QueueName, why string) {
 
 func (d *Decision) end(phase v1alpha1.Phase, reason v1alpha1.Reason, message string) {
 	d.status.Phase, d.status.FinishedAt, d.status.NextAttemptAt = phase, stamp(d.now), metav1.MicroTime{}
+	// The API server's time goes by the number of fields, so what no later decision can need is dropped.
+	d.status.StartedAt, d.status.Used.Starts = metav1.MicroTime{}, 0
+	if phase == v1alpha1.PhaseSucceeded && d.Job.Spec.UniqueKey == "" {
+		d.status.Sequence = 0
+	}
 	d.say(reason, message)
 	d.Ended, d.Urgent, d.Ready = true, true, false
 }

@@ -104,7 +104,10 @@ func Advance(job *v1alpha1.Job, facts Facts, now time.Time) *Decision {
 
 // Changed reports whether there is a status to write.
 func (d *Decision) Changed() bool {
-	return d.Urgent || !equality.Semantic.DeepEqual(d.status, &d.before.Status)
+	// The result changes only in an urgent step, and would be compared by reflection, byte by byte.
+	before := d.before.Status
+	before.Result = d.status.Result
+	return d.Urgent || !equality.Semantic.DeepEqual(d.status, &before)
 }
 
 // Routine reports whether the status says only that the Job is in line, as thousands may be at once.

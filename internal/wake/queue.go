@@ -25,6 +25,8 @@ const (
 type Queue struct {
 	work   priorityqueue.PriorityQueue[reconcile.Request]
 	alarms *Alarms[types.NamespacedName]
+	// pending has the keys of the calls of Soon that are still to be passed on.
+	pending sync.Map
 }
 
 // NewQueue returns the queue for the controller of this name.
@@ -49,7 +51,15 @@ func (q *Queue) Options() controller.Options {
 func (q *Queue) Now(key types.NamespacedName) { q.add(key, priorityqueue.AddOpts{}) }
 
 // Soon has an object reconciled in a moment, once for all the calls until then.
-func (q *Queue) Soon(key types.NamespacedName) { q.add(key, priorityqueue.AddOpts{After: soon}) }
+func (q *Queue) Soon(key types.NamespacedName) {
+	// A busy queue calls this many times for each job, and each call of the work queue wakes a goroutine.
+	if _, pending := q.pending.LoadOrStore(key, nil); !pending {
+		time.AfterFunc(soon, func() {
+			q.pending.Delete(key)
+			q.Now(key)
+		})
+	}
+}
 
 // At has an object reconciled at a time, ahead of any backlog, in place of the time set before. A zero time
 // sets none. Unlike a result's RequeueAfter, it holds when the reconcile then fails.

@@ -27,13 +27,13 @@ func retrySpecs(w *World) {
 
 	It("spend no failure on a snooze", func() {
 		w.Job("a").In("q").With(`retry: {rules: [{exitCodes: [75], action: Snooze}]}`).Runs(`[ $PROVISO_ATTEMPT = 3 ] || exit 75`).Create()
-		Expect(w.Finished("a")).To(And(HaveSucceeded(), HaveField("Used", v1alpha1.Budgets{Snoozes: 2, Starts: 3})))
+		Expect(w.Finished("a")).To(And(HaveSucceeded(), HaveField("Used", v1alpha1.Budgets{Snoozes: 2})))
 	})
 
 	It("spend no failure on a rule's move", func() {
 		w.Queue("big")
 		w.Job("a").In("q").With(`retry: {rules: [{exitCodes: [9], action: Requeue, queue: big}]}`).Runs(`[ $PROVISO_QUEUE = big ] || exit 9`).Create()
-		Expect(w.Finished("a")).To(And(HaveAttempts("q Error", "big Succeeded"), HaveField("Used", v1alpha1.Budgets{Moves: 1, Starts: 2})))
+		Expect(w.Finished("a")).To(And(HaveAttempts("q Error", "big Succeeded"), HaveField("Used", v1alpha1.Budgets{Moves: 1})))
 	})
 
 	const evictable = `trap 'note end; exit 0' TERM; note start; [ $PROVISO_ATTEMPT = 2 ] || work 60; note end`
@@ -42,7 +42,7 @@ func retrySpecs(w *World) {
 		w.Job("a").In("q").Runs(evictable).Create()
 		Eventually(w.Notes).Should(HaveLen(1))
 		w.Evict("a")
-		Expect(w.Finished("a")).To(And(HaveSucceeded(), HaveAttempts("q Disrupted", "q Succeeded"), HaveField("Used", v1alpha1.Budgets{Disruptions: 1, Starts: 2})))
+		Expect(w.Finished("a")).To(And(HaveSucceeded(), HaveAttempts("q Disrupted", "q Succeeded"), HaveField("Used", v1alpha1.Budgets{Disruptions: 1})))
 		Expect(w.Notes()).To(Equal([]string{"start", "end", "start", "end"}))
 	})
 

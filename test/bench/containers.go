@@ -22,6 +22,9 @@ const (
 	podsName   = "Proviso, a pod each"
 )
 
+// text makes a JSON object of 4 KiB.
+var text = strings.Repeat("x", 4096-len(`{"text":""}`))
+
 func burst(title, namespace string, count int) load { return load{title, namespace, count, count} }
 
 func (b *bench) containers() {
@@ -34,6 +37,7 @@ func (b *bench) containers() {
 	warmUp(tiny)
 	floor := b.measure(tiny, many)
 	b.measure(tiny, single(200))
+	b.measure(withText(tiny), many)
 	stopTiny()
 
 	b.warmQueue(namespace, "warm", warmWorkers, "")
@@ -72,14 +76,14 @@ func (b *bench) guardedJobs(namespace string) system {
 	b.proviso("Contract", namespace, "in-time", `duration: {max: 10m}, onBreach: {action: Halt}`)
 	b.proviso("Contract", namespace, "echoed", `assert: [{expr: "result.text == payload.text"}], onBreach: {action: Halt}`)
 	b.warmQueue(namespace, "guarded", warmWorkers, `contracts: [no-writes, in-time, echoed]`)
-	payload := &apiextensionsv1.JSON{Raw: []byte(`{"text":"` + strings.Repeat("x", 4096-len(`{"text":""}`)) + `"}`)}
+	payload := &apiextensionsv1.JSON{Raw: []byte(`{"text":"` + text + `"}`)}
 	return provisoJobs(warmName+", 3 contracts, 4 KiB", "guarded", func(job *v1alpha1.Job) {
 		job.Spec.Payload, job.Spec.Command = payload, []string{"sh", "-c", `echo "$PROVISO_PAYLOAD" >$PROVISO_RESULT`}
 	})
 }
 
-// breaches times a running job from its deadline to its start on another queue: first on idle queues, and
-// then while the first works through a backlog at full speed.
+// breaches times a running job from its deadline to its start on another queue: on idle queues, behind a
+// backlog, and while that backlog keeps the API server saturated.
 func (b *bench) breaches(namespace string) {
 	const allowed = 300 * time.Millisecond
 	b.proviso("Contract", namespace, "quick", fmt.Sprintf(`duration: {max: %s, from: Started}, onBreach: {action: Requeue, queue: slow}`, allowed))
@@ -105,16 +109,20 @@ func (b *bench) breaches(namespace string) {
 	}
 	try("From a breach to the start on another queue")
 
-	b.pause(namespace, "fast", true)
-	b.pile(namespace, scaled(10_000), func(int) system { return provisoJobs("", "fast") })
-	b.pause(namespace, "fast", false)
-	try("The same, behind 10,000 jobs at full speed")
+	// A group of its own lets the backlog be held to one slot, and then let loose.
+	b.edit(namespace, "fast", `{"groups": {"concurrency": 1}}`)
+	inBacklog := func(job *v1alpha1.Job) { job.Spec.Group = "backlog" }
+	b.proviso("Job", namespace, "plug", `queue: fast, group: backlog, command: [sleep, "100000"]`)
+	b.pile(namespace, scaled(10_000), func(int) system { return provisoJobs("", "fast", inBacklog) })
+	try("The same, behind 10,000 waiting jobs")
+	b.edit(namespace, "fast", `{"groups": null}`)
+	try("The same, while those run at full speed")
 }
 
-func (b *bench) pause(namespace, name string, paused bool) {
+func (b *bench) edit(namespace, name, spec string) {
 	queue := &v1alpha1.Queue{}
 	queue.Namespace, queue.Name = namespace, name
-	check(b.api.Patch(b.ctx, queue, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"paused": %t}}`, paused))))
+	check(b.api.Patch(b.ctx, queue, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": %s}`, spec))))
 }
 
 // pile submits jobs that nobody waits for.

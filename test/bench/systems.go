@@ -119,16 +119,17 @@ func (b *bench) kueue(namespace string) (system, bool) {
 	}), true
 }
 
-// tinyResources is the least that any operator could do: two status writes to an object with almost nothing
-// in it. No process runs.
+// tinyResources is the least that any operator could do: two status writes to an object with one field in its
+// spec. No process runs. With no spec at all the API server would skip managed fields, which no job can.
 func (b *bench) tinyResources(namespace string) (tiny system, stop func()) {
 	b.apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: tinies.bench.proviso.dev}, spec: {
 		group: bench.proviso.dev, scope: Namespaced, names: {plural: tinies, kind: Tiny}, versions: [{name: v1, served: true, storage: true,
-		subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {status: {type: object, properties: {phase: {type: string}}}}}}}]}}`)
+		subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {
+		spec: {type: object, properties: {command: {type: string}}}, status: {type: object, properties: {phase: {type: string}, result: {type: string}}}}}}}]}}`)
 	tiny = system{
 		name: "Floor: a tiny resource",
 		job: func() client.Object {
-			return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "bench.proviso.dev/v1", "kind": "Tiny"}}
+			return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "bench.proviso.dev/v1", "kind": "Tiny", "spec": map[string]any{"command": "true"}}}
 		},
 		list: func() client.ObjectList {
 			return &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "bench.proviso.dev/v1", "kind": "TinyList"}}
@@ -140,11 +141,28 @@ func (b *bench) tinyResources(namespace string) (tiny system, stop func()) {
 	}
 	until("the tiny kind", func() bool { return b.api.List(b.ctx, tiny.list()) == nil })
 	return tiny, b.onEachNew(tiny.list, namespace, func(object client.Object) {
-		for _, phase := range []string{"Running", "Succeeded"} {
-			check(unstructured.SetNestedField(object.(*unstructured.Unstructured).Object, phase, "status", "phase")) //nolint:forcetypeassert // see list
-			check(b.api.Status().Update(b.ctx, object))
+		tiny := object.(*unstructured.Unstructured) //nolint:forcetypeassert // see list
+		ending := map[string]any{"phase": "Succeeded"}
+		if command, _, _ := unstructured.NestedString(tiny.Object, "spec", "command"); command == text {
+			ending["result"] = text
+		}
+		for _, status := range []map[string]any{{"phase": "Running"}, ending} {
+			tiny.Object["status"] = status
+			check(b.api.Status().Update(b.ctx, tiny))
 		}
 	})
+}
+
+// withText is the floor for a payload and a result of 4 KiB.
+func withText(tiny system) system {
+	plain := tiny.job
+	tiny.name += ", 4 KiB"
+	tiny.job = func() client.Object {
+		object := plain().(*unstructured.Unstructured) //nolint:forcetypeassert // see tinyResources
+		object.Object["spec"] = map[string]any{"command": text}
+		return object
+	}
+	return tiny
 }
 
 // finishPods stands in for a kubelet: each pod is marked done as soon as it is seen.

@@ -4633,20 +4633,6 @@ spec:
               rule: has(self.queue) || has(self.image) || has(self.template)
             - message: set notBefore or delay, not both
               rule: '!has(self.notBefore) || !has(self.delay)'
-            - message: 'only suspend, priority and ttlAfterFinished can be edited:
-                to run something else, create a Job with a new name'
-              rule: '[dyn(self).?queue, dyn(self).?contracts, dyn(self).?image, dyn(self).?command,
-                dyn(self).?args, dyn(self).?env, dyn(self).?envFrom, dyn(self).?resources,
-                dyn(self).?template, dyn(self).?mainContainer, dyn(self).?timeout,
-                dyn(self).?startTimeout, dyn(self).?retry, dyn(self).?payload, dyn(self).?headers,
-                dyn(self).?notBefore, dyn(self).?delay, dyn(self).?expireAfter, dyn(self).?group,
-                dyn(self).?locks, dyn(self).?uniqueKey] == [dyn(oldSelf).?queue, dyn(oldSelf).?contracts,
-                dyn(oldSelf).?image, dyn(oldSelf).?command, dyn(oldSelf).?args, dyn(oldSelf).?env,
-                dyn(oldSelf).?envFrom, dyn(oldSelf).?resources, dyn(oldSelf).?template,
-                dyn(oldSelf).?mainContainer, dyn(oldSelf).?timeout, dyn(oldSelf).?startTimeout,
-                dyn(oldSelf).?retry, dyn(oldSelf).?payload, dyn(oldSelf).?headers,
-                dyn(oldSelf).?notBefore, dyn(oldSelf).?delay, dyn(oldSelf).?expireAfter,
-                dyn(oldSelf).?group, dyn(oldSelf).?locks, dyn(oldSelf).?uniqueKey]'
             - message: 'the template has several containers: set mainContainer to
                 the one that decides the outcome'
               rule: '!has(self.template) || !has(self.template.spec) || size(self.template.spec.containers)
@@ -5000,7 +4986,7 @@ spec:
                 type: integer
               startedAt:
                 description: StartedAt is when the Job's first process in this queue
-                  had started.
+                  had started. It is dropped at the end.
                 format: date-time
                 type: string
               submittedAt:
@@ -5032,8 +5018,9 @@ spec:
                     format: int32
                     type: integer
                   starts:
-                    description: Starts are ended attempts whose process did start.
-                      After the first, expireAfter no longer applies.
+                    description: |-
+                      Starts are ended attempts whose process did start. After the first, expireAfter no longer applies.
+                      It is dropped at the end.
                     format: int32
                     type: integer
                 type: object
@@ -5042,6 +5029,25 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec
+          message: 'only suspend, priority and ttlAfterFinished can be edited: to
+            run something else, create a Job with a new name'
+          rule: size(dyn(self.status)) != size(dyn(oldSelf.status)) || self.spec ==
+            oldSelf.spec || [dyn(self.spec).?queue, dyn(self.spec).?contracts, dyn(self.spec).?image,
+            dyn(self.spec).?command, dyn(self.spec).?args, dyn(self.spec).?env, dyn(self.spec).?envFrom,
+            dyn(self.spec).?resources, dyn(self.spec).?template, dyn(self.spec).?mainContainer,
+            dyn(self.spec).?timeout, dyn(self.spec).?startTimeout, dyn(self.spec).?retry,
+            dyn(self.spec).?payload, dyn(self.spec).?headers, dyn(self.spec).?notBefore,
+            dyn(self.spec).?delay, dyn(self.spec).?expireAfter, dyn(self.spec).?group,
+            dyn(self.spec).?locks, dyn(self.spec).?uniqueKey] == [dyn(oldSelf.spec).?queue,
+            dyn(oldSelf.spec).?contracts, dyn(oldSelf.spec).?image, dyn(oldSelf.spec).?command,
+            dyn(oldSelf.spec).?args, dyn(oldSelf.spec).?env, dyn(oldSelf.spec).?envFrom,
+            dyn(oldSelf.spec).?resources, dyn(oldSelf.spec).?template, dyn(oldSelf.spec).?mainContainer,
+            dyn(oldSelf.spec).?timeout, dyn(oldSelf.spec).?startTimeout, dyn(oldSelf.spec).?retry,
+            dyn(oldSelf.spec).?payload, dyn(oldSelf.spec).?headers, dyn(oldSelf.spec).?notBefore,
+            dyn(oldSelf.spec).?delay, dyn(oldSelf.spec).?expireAfter, dyn(oldSelf.spec).?group,
+            dyn(oldSelf.spec).?locks, dyn(oldSelf.spec).?uniqueKey]
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .status.reason
