@@ -7,7 +7,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
-	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/family"
+	"github.com/proviso-jobs/proviso/internal/spawn"
 )
 
 // catalog implements lifecycle.Catalog for one reconcile. A synced cache fails only for an object that is
@@ -15,7 +16,7 @@ import (
 type catalog struct {
 	ctx       context.Context //nolint:containedctx // it lives no longer than the reconcile
 	cache     client.Reader
-	ledger    *dispatch.Ledger
+	leader    *leader
 	namespace string
 }
 
@@ -33,8 +34,44 @@ func (c catalog) Contract(name v1alpha1.ContractName) *v1alpha1.Contract {
 	return nil
 }
 
-func (c catalog) KeyHolder(key string) string { return c.ledger.KeyHolder(c.namespace, key) }
+func (c catalog) KeyHolder(key string) string { return c.leader.ledger.KeyHolder(c.namespace, key) }
+
+func (c catalog) Room(queue v1alpha1.QueueName) int {
+	return c.leader.ledger.Room(c.key(string(queue)))
+}
+
+func (c catalog) Job(name string) *v1alpha1.Job {
+	if job := new(v1alpha1.Job); c.found(name, job) {
+		return job
+	}
+	return nil
+}
+
+func (c catalog) Members(maker types.UID) []family.Member { return c.leader.family.Members(maker) }
+
+func (c catalog) Cycle(job string) []string { return c.leader.family.Cycle(c.key(job)) }
+
+// Needed adds to the index's answer that a maker which finds its Job gone would make it again.
+func (c catalog) Needed(job *v1alpha1.Job) bool {
+	switch origin := spawn.OriginOf(job); origin.Role {
+	case spawn.Child, spawn.Step:
+		if parent := c.Job(origin.Maker); parent != nil && parent.UID == origin.MakerUID && parent.Status.Phase != v1alpha1.PhaseSucceeded {
+			return true
+		}
+	case spawn.Run:
+		var schedule v1alpha1.Schedule
+		if c.found(origin.Maker, &schedule) && schedule.Status.Owed && schedule.Status.LastJob == job.Name {
+			return true
+		}
+	default:
+	}
+	return c.leader.family.Needed(job)
+}
+
+func (c catalog) key(name string) types.NamespacedName {
+	return types.NamespacedName{Namespace: c.namespace, Name: name}
+}
 
 func (c catalog) found(name string, into client.Object) bool {
-	return name != "" && c.cache.Get(c.ctx, types.NamespacedName{Namespace: c.namespace, Name: name}, into) == nil
+	return name != "" && c.cache.Get(c.ctx, c.key(name), into) == nil
 }

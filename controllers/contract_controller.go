@@ -2,9 +2,9 @@ package controllers
 
 import (
 	"context"
+	"errors"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,8 +15,8 @@ import (
 
 // contractReconciler writes Contract status, which is for people: Jobs check a Contract for themselves.
 type contractReconciler struct {
+	*leader
 	client client.Client
-	clock  clock.PassiveClock
 }
 
 // Reconcile says whether a Contract can be used.
@@ -34,7 +34,10 @@ func (r *contractReconciler) Reconcile(ctx context.Context, request ctrl.Request
 		}
 	}
 	conditions := condition.Replacing(stored.Status.Conditions, r.clock.Now())
-	if err := contract.Validate(&stored.Spec); err != nil {
+	err := contract.ValidateTree(&stored, catalog{ctx, r.client, r.leader, stored.Namespace}.Contract)
+	if _, missing := errors.AsType[contract.MissingError](err); missing {
+		conditions.Set(v1alpha1.ConditionReady, false, v1alpha1.ReasonContractNotFound, err.Error())
+	} else if err != nil {
 		conditions.Stall(v1alpha1.ReasonInvalidSpec, err.Error())
 	} else {
 		conditions.Set(v1alpha1.ConditionReady, true, v1alpha1.ReasonReady, "")

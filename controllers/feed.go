@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,6 +15,7 @@ import (
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/history"
 	"github.com/proviso-jobs/proviso/internal/lifecycle"
+	"github.com/proviso-jobs/proviso/internal/spawn"
 )
 
 // feed carries every change in the cluster into the leader's memory, in order, and wakes whatever the change
@@ -32,6 +32,7 @@ func (f *feed) Start(ctx context.Context) error {
 	for _, start := range []func() error{
 		func() error { return watch(ctx, f.cache, &v1alpha1.Queue{}, f.queueChanged) },
 		func() error { return watch(ctx, f.cache, &v1alpha1.Contract{}, f.contractChanged) },
+		func() error { return watch(ctx, f.cache, &v1alpha1.Schedule{}, f.scheduleChanged) },
 		func() error { return watch(ctx, f.cache, &v1alpha1.Job{}, f.jobChanged) },
 		func() error { return watch(ctx, f.cache, &corev1.Pod{}, f.podChanged) },
 	} {
@@ -62,6 +63,7 @@ func (c change[T]) specChanged() bool {
 
 func (f *feed) jobChanged(ctx context.Context, c change[*v1alpha1.Job]) {
 	job := c.Object
+	concerned := f.family.Observe(c.Before, job, c.Gone)
 	if !c.First && c.Before.Status.Phase.Finished() {
 		f.shelves.Remove(c.Before)
 	}
@@ -81,6 +83,28 @@ func (f *feed) jobChanged(ctx context.Context, c change[*v1alpha1.Job]) {
 		}
 	}
 	f.wake.jobs.Now(c.key())
+	f.wakeRelations(job, concerned)
+}
+
+func (f *feed) wakeRelations(job *v1alpha1.Job, concerned []string) {
+	named := func(name string) types.NamespacedName {
+		return types.NamespacedName{Namespace: job.Namespace, Name: name}
+	}
+	for _, name := range concerned {
+		f.wake.jobs.Now(named(name))
+	}
+	switch origin := spawn.OriginOf(job); origin.Role {
+	case spawn.Run:
+		f.wake.schedules.Now(named(origin.Maker))
+	case spawn.Child: // there may be thousands
+		f.wake.jobs.Soon(named(origin.Maker))
+	case spawn.FollowUp, spawn.Step:
+		f.wake.jobs.Now(named(origin.Maker))
+	}
+}
+
+func (f *feed) scheduleChanged(_ context.Context, c change[*v1alpha1.Schedule]) {
+	f.wake.schedules.Now(c.key())
 }
 
 func (f *feed) queueChanged(_ context.Context, c change[*v1alpha1.Queue]) {
@@ -108,15 +132,24 @@ func (f *feed) queueChanged(_ context.Context, c change[*v1alpha1.Queue]) {
 }
 
 func (f *feed) contractChanged(ctx context.Context, c change[*v1alpha1.Contract]) {
+	f.wake.contracts.Now(c.key())
 	if !c.specChanged() {
 		return
 	}
 	namespace := c.Object.Namespace
 	f.ledger.Reconsider(func(queue types.NamespacedName, _ v1alpha1.Reason) bool { return queue.Namespace == namespace })
+	// It may be anywhere in another's tree. A synced cache fails only at shutdown.
+	var contracts v1alpha1.ContractList
+	_ = f.cache.List(ctx, &contracts, client.InNamespace(namespace))
+	for i := range contracts.Items {
+		if other := &contracts.Items[i]; len(other.Spec.Subcontracts) > 0 {
+			f.wake.contracts.Now(client.ObjectKeyFromObject(other))
+		}
+	}
 	var queues v1alpha1.QueueList
-	_ = f.cache.List(ctx, &queues, client.InNamespace(namespace)) // a synced cache fails only at shutdown
+	_ = f.cache.List(ctx, &queues, client.InNamespace(namespace))
 	for i := range queues.Items {
-		if queue := &queues.Items[i]; slices.Contains(queue.Spec.Contracts, v1alpha1.ContractName(c.Object.Name)) {
+		if queue := &queues.Items[i]; len(queue.Spec.Contracts) > 0 {
 			f.wake.queues.Now(client.ObjectKeyFromObject(queue))
 			f.wake.pools.Now(client.ObjectKeyFromObject(queue))
 		}

@@ -11,6 +11,9 @@ import (
 	"github.com/proviso-jobs/proviso/internal/lifecycle"
 )
 
+// noteLimit is the longest note that an Event may have.
+const noteLimit = 1024
+
 var (
 	breachesTotal = counter("proviso_breaches_total", "Contracts broken.", "contract", "action")
 	attemptsTotal = counter("proviso_attempts_total", "Attempts ended.", "reason")
@@ -27,7 +30,6 @@ func counter(name, help string, labels ...string) *prometheus.CounterVec {
 func (r *jobReconciler) announce(decision *lifecycle.Decision) {
 	job, status := decision.Job, &decision.Job.Status
 	event := func(kind string, reason v1alpha1.Reason, action, note string) {
-		const noteLimit = 1024
 		r.events.Eventf(job, nil, kind, string(reason), action, "%s", clip.Text(note, noteLimit))
 	}
 

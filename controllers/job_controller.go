@@ -48,7 +48,7 @@ func (r *jobReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ct
 
 // gather returns no Job if there is none, or if a newer version is on its way and will wake it again.
 func (r *jobReconciler) gather(ctx context.Context, key types.NamespacedName) (*v1alpha1.Job, lifecycle.Facts, error) {
-	facts := lifecycle.Facts{Catalog: catalog{ctx, r.client, r.ledger, key.Namespace}}
+	facts := lifecycle.Facts{Catalog: catalog{ctx, r.client, r.leader, key.Namespace}}
 	job, err := r.load(ctx, key)
 	if job == nil {
 		return nil, facts, err
@@ -122,7 +122,8 @@ func (r *jobReconciler) act(ctx context.Context, decision *lifecycle.Decision, k
 		err = deleteJob(ctx, r.client, job)
 	case lifecycle.NoEffect:
 	}
-	return errors.Join(err, r.workers.Release(ctx, decision.Job, keep), r.pods.Release(ctx, decision.Job, keep))
+	return errors.Join(err, r.workers.Release(ctx, decision.Job, keep), r.pods.Release(ctx, decision.Job, keep),
+		createJobs(ctx, r.client, r.events, decision.Job, decision.Spawn...))
 }
 
 func (r *jobReconciler) runnerOf(job *v1alpha1.Job) runner.Runner {

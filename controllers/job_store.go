@@ -7,17 +7,21 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/clip"
 	"github.com/proviso-jobs/proviso/internal/lifecycle"
+	"github.com/proviso-jobs/proviso/internal/spawn"
 )
 
 // load returns the cached Job, or nil if there is none or the cache has yet to show this leader's last write.
@@ -98,6 +102,15 @@ func newJobClient(mgr ctrl.Manager) (rest.Interface, error) {
 	config := metadata.ConfigFor(mgr.GetConfig())
 	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
 	return rest.RESTClientForConfigAndClient(config, mgr.GetHTTPClient())
+}
+
+// createJobs makes Jobs from another object. A refusal, as by a quota on Jobs, is shown on that object.
+func createJobs(ctx context.Context, writer client.Writer, recorder events.EventRecorder, maker client.Object, jobs ...*v1alpha1.Job) error {
+	err := spawn.Create(ctx, writer, jobs...)
+	if err != nil {
+		recorder.Eventf(maker, nil, corev1.EventTypeWarning, "FailedCreate", "Create", "%s", clip.Text(err.Error(), noteLimit))
+	}
+	return err
 }
 
 // deleteJob deletes a finished Job with its pods, unless it has changed, as by being reopened.

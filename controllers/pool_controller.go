@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -19,21 +20,19 @@ type poolReconciler struct {
 
 // Reconcile creates and deletes workers.
 func (r *poolReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	known := catalog{ctx, r.client, r.ledger, request.Namespace}
-	againAt, err := r.workers.Tend(ctx, request.NamespacedName, standardPod(known.Queue(v1alpha1.QueueName(request.Name)), known))
+	known := catalog{ctx, r.client, r.leader, request.Namespace}
+	queue := cmp.Or(known.Queue(v1alpha1.QueueName(request.Name)), &v1alpha1.Queue{})
+	againAt, err := r.workers.Tend(ctx, request.NamespacedName, standardPod(queue, known), cmp.Or(queue.Spec.Workers, &v1alpha1.Workers{}).Server)
 	r.wake.pools.At(request.NamespacedName, againAt)
 	return ctrl.Result{}, err
 }
 
 // standardPod is the pod of a Job that gives only a command. It is nil if no such Job could run.
 func standardPod(queue *v1alpha1.Queue, known catalog) *podspec.Pod {
-	if queue == nil {
-		return nil
-	}
 	layers := podspec.Layers{Queue: &queue.Spec.Defaults, Job: &v1alpha1.Work{}}
 	for _, name := range queue.Spec.Contracts {
 		contract := known.Contract(name)
-		if lifecycle.ContractFault(name, contract) != nil {
+		if lifecycle.ContractFault(name, contract, known.Contract) != nil {
 			return nil
 		}
 		if contract.Spec.ReadOnly != nil {

@@ -33,7 +33,7 @@ type queueReconciler struct {
 // Reconcile brings a Queue's counts and conditions up to date.
 func (r *queueReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	key := request.NamespacedName
-	known := catalog{ctx, r.client, r.ledger, key.Namespace}
+	known := catalog{ctx, r.client, r.leader, key.Namespace}
 	queue := known.Queue(v1alpha1.QueueName(key.Name))
 	totals, counted := r.totals.Of(key)
 	if queue == nil || !counted {
@@ -68,7 +68,7 @@ func (r *queueReconciler) statusOf(queue *v1alpha1.Queue, known catalog, totals 
 		if status.Workers = report.Ready; report.Trouble == "" {
 			conditions.Set(v1alpha1.ConditionWorkersReady, true, v1alpha1.ReasonReady, "")
 		} else {
-			conditions.Set(v1alpha1.ConditionWorkersReady, false, v1alpha1.ReasonWorkersUnavailable, "jobs get pods of their own, because "+report.Trouble)
+			conditions.Set(v1alpha1.ConditionWorkersReady, false, v1alpha1.ReasonWorkersUnavailable, "jobs that have a command get pods of their own, because "+report.Trouble)
 		}
 	}
 	status.Conditions = conditions.Items
@@ -81,7 +81,7 @@ func setReadiness(conditions *condition.List, queue *v1alpha1.Queue, known catal
 		return
 	}
 	for _, name := range queue.Spec.Contracts {
-		if fault := lifecycle.ContractFault(name, known.Contract(name)); fault != nil {
+		if fault := lifecycle.ContractFault(name, known.Contract(name), known.Contract); fault != nil {
 			conditions.Set(v1alpha1.ConditionReady, false, fault.Reason, fault.Message)
 			return
 		}

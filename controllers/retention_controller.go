@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/lifecycle"
 )
 
 const (
@@ -27,13 +28,22 @@ type retentionReconciler struct {
 // Reconcile deletes one batch.
 func (r *retentionReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	var policy v1alpha1.Retention
-	if queue := (catalog{ctx, r.client, r.ledger, request.Namespace}).Queue(v1alpha1.QueueName(request.Name)); queue != nil {
+	known := catalog{ctx, r.client, r.leader, request.Namespace}
+	if queue := known.Queue(v1alpha1.QueueName(request.Name)); queue != nil {
 		if queue.Spec.Unreadable != "" {
 			return ctrl.Result{}, nil // it may ask to keep more than the defaults do
 		}
 		policy = queue.Spec.Retention
 	}
-	surplus, next := r.shelves.Surplus(request.NamespacedName, policy, r.clock.Now(), pruneBatch)
+	now, spared := r.clock.Now(), false
+	surplus, next := r.shelves.Surplus(request.NamespacedName, policy, now, pruneBatch, func(job *v1alpha1.Job) bool {
+		needed := known.Needed(job)
+		spared = spared || needed
+		return needed
+	})
+	if again := now.Add(lifecycle.NeedRecheck); spared && (next.IsZero() || again.Before(next)) {
+		next = again
+	}
 	r.wake.retention.At(request.NamespacedName, next)
 	if len(surplus) == pruneBatch {
 		defer r.wake.retention.Soon(request.NamespacedName)

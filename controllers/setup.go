@@ -13,8 +13,8 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/family"
 	"github.com/proviso-jobs/proviso/internal/history"
 	"github.com/proviso-jobs/proviso/internal/runner"
 	"github.com/proviso-jobs/proviso/internal/runner/pod"
@@ -22,10 +22,10 @@ import (
 	"github.com/proviso-jobs/proviso/internal/wake"
 )
 
-// +kubebuilder:rbac:groups=proviso.dev,resources=jobs,verbs=get;list;watch;delete
-// +kubebuilder:rbac:groups=proviso.dev,resources=queues;contracts,verbs=list;watch
-// +kubebuilder:rbac:groups=proviso.dev,resources=jobs/status;queues/status;contracts/status,verbs=update
-// +kubebuilder:rbac:groups=proviso.dev,resources=jobs/finalizers,verbs=update
+// +kubebuilder:rbac:groups=proviso.dev,resources=jobs,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=proviso.dev,resources=queues;contracts;schedules,verbs=list;watch
+// +kubebuilder:rbac:groups=proviso.dev,resources=jobs/status;queues/status;contracts/status;schedules/status,verbs=update
+// +kubebuilder:rbac:groups=proviso.dev,resources=jobs/finalizers;schedules/finalizers,verbs=update
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
 // +kubebuilder:rbac:groups="",resources=events,verbs=list
@@ -58,7 +58,8 @@ type leader struct {
 	workers *worker.Runner
 	totals  *history.Totals
 	shelves *history.Shelves
-	wake    struct{ jobs, queues, pools, retention *wake.Queue }
+	family  *family.Index
+	wake    struct{ jobs, queues, pools, retention, schedules, contracts *wake.Queue }
 }
 
 // Setup adds the controllers to a manager that was made with ManagerOptions.
@@ -78,19 +79,20 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		settings.MaxConcurrentReconciles, settings.ReconciliationTimeout, settings.CacheSyncTimeout = parallel, reconcileTimeout, startTimeout
 		return ctrl.NewControllerManagedBy(mgr).Named(name).WatchesRawSource(gate{watches}).WithOptions(settings).Complete(reconciler)
 	}
-	api := mgr.GetClient()
+	api, events := mgr.GetClient(), mgr.GetEventRecorder("proviso")
 	return errors.Join(
 		mgr.Add(watches),
 		mgr.Add(notices),
 		add("job", state.wake.jobs, jobReconcilers, &jobReconciler{
-			leader: state, client: api, live: mgr.GetAPIReader(), jobs: jobs, notices: notices, events: mgr.GetEventRecorder("proviso"),
+			leader: state, client: api, live: mgr.GetAPIReader(), jobs: jobs, notices: notices, events: events,
 		}),
 		add("queue", state.wake.queues, otherReconcilers, &queueReconciler{
 			leader: state, client: api, lastWrite: map[types.NamespacedName]time.Time{},
 		}),
 		add("pool", state.wake.pools, otherReconcilers, &poolReconciler{leader: state, client: api}),
 		add("retention", state.wake.retention, otherReconcilers, &retentionReconciler{leader: state, client: api}),
-		ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.Contract{}).Complete(&contractReconciler{client: api, clock: state.clock}),
+		add("contract", state.wake.contracts, otherReconcilers, &contractReconciler{leader: state, client: api}),
+		add("schedule", state.wake.schedules, otherReconcilers, &scheduleReconciler{leader: state, client: api, events: events}),
 	)
 }
 
@@ -104,9 +106,12 @@ func newLeader(ctx context.Context, mgr ctrl.Manager, options Options) (*leader,
 		return nil, err
 	}
 
-	l := &leader{clock: options.Clock, totals: history.NewTotals(), shelves: history.NewShelves()}
-	l.wake.jobs, l.wake.queues = wake.NewQueue("job", l.clock), wake.NewQueue("queue", l.clock)
-	l.wake.pools, l.wake.retention = wake.NewQueue("pool", l.clock), wake.NewQueue("retention", l.clock)
+	l := &leader{clock: options.Clock, totals: history.NewTotals(), shelves: history.NewShelves(), family: family.New()}
+	// A parent hears from its children in time to keep their queue fed. Nothing else that is gathered is urgent.
+	const briefly, leisurely = 25 * time.Millisecond, 250 * time.Millisecond
+	l.wake.jobs, l.wake.queues = wake.NewQueue("job", l.clock, briefly), wake.NewQueue("queue", l.clock, leisurely)
+	l.wake.pools, l.wake.retention = wake.NewQueue("pool", l.clock, leisurely), wake.NewQueue("retention", l.clock, leisurely)
+	l.wake.schedules, l.wake.contracts = wake.NewQueue("schedule", l.clock, briefly), wake.NewQueue("contract", l.clock, leisurely)
 	tick := wake.NewAlarms(l.clock, func(types.NamespacedName) { l.ledger.Tick() })
 	l.ledger = dispatch.New(l.clock, dispatch.Hooks{
 		WakeJob: l.wake.jobs.Now, QueueChanged: l.wake.queues.Soon, TickAt: func(at time.Time) { tick.Set(types.NamespacedName{}, at) },

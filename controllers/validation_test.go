@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,11 @@ var _ = Describe("The API server", func() {
 		Entry(nil, "Queue", `concurrency: 0`, "greater than or equal to 1"),
 		Entry(nil, "Queue", `workers: {min: 11}`, "cannot be more than concurrency"),
 		Entry(nil, "Queue", `defaults: {template: {spec: {containers: [{name: a}, {name: b}]}}}`, "set mainContainer"),
+		Entry(nil, "Queue", `defaults: {command: [x]}, workers: {server: {command: [s], port: 80}}`, "would leave it none"),
+		Entry(nil, "Job", `image: i, forEach: {}`, "either items or count"),
+		Entry(nil, "Schedule", `jobTemplate: {spec: {image: i}}`, "either cron or every"),
+		Entry(nil, "Schedule", `every: 1h, jobTemplate: {spec: {}}`, "nothing to run"),
+		Entry(nil, "Contract", `assert: [{expr: "true"}], subcontracts: [a]`, "trigger Before"),
 		Entry(nil, "Contract", ``, "exactly one check"),
 		Entry(nil, "Contract", `readOnly: {}, duration: {max: 1s}`, "exactly one check"),
 		Entry(nil, "Contract", `readOnly: {}, trigger: Before`, "trigger goes with assert"),
@@ -57,6 +63,7 @@ var _ = Describe("The API server", func() {
 			"envFrom": `[{prefix: A}]`, "resources": `{limits: {cpu: 1}}`, "template": `{metadata: {labels: {a: b}}}`, "mainContainer": `a`,
 			"timeout": `1s`, "startTimeout": `1s`, "retry": `{maxAttempts: 2}`, "payload": `{a: [2]}`, "headers": `{a: b}`,
 			"notBefore": `"2030-01-01T00:00:00Z"`, "delay": `1s`, "expireAfter": `1s`, "group": `g`, "locks": `[l]`, "uniqueKey": `k`,
+			"dependsOn": `[b]`, "skipIf": `"true"`, "forEach": `{count: 1}`, "onSuccess": `[{queue: q}]`, "onFailure": `[]`,
 		}
 		editable := map[string]string{"suspend": `true`, "priority": `3`, "ttlAfterFinished": `1h`}
 		Expect(slices.Collect(maps.Keys(schemaOf("jobs").Properties["spec"].Properties))).
@@ -84,16 +91,21 @@ var _ = Describe("The API server", func() {
 		Expect(none.Spec.ReadOnly.Guards).To(BeEmpty())
 	})
 
-	It("takes every sample", func() {
+	It("takes every sample, and every manifest in the docs", func() {
 		samples, _ := filepath.Glob("../config/samples/*.yaml")
-		Expect(samples).NotTo(BeEmpty())
-		for _, sample := range samples {
-			text, err := os.ReadFile(sample)
+		pages, _ := filepath.Glob("../docs/*.md")
+		taken := 0
+		for _, path := range slices.Concat(samples, pages, []string{"../README.md"}) {
+			text, err := os.ReadFile(path)
 			Expect(err).NotTo(HaveOccurred())
-			for document := range strings.SplitSeq(string(text), "\n---\n") {
-				Expect(w.Manifest("Job", "a").Merge(document).DryRun()).To(Succeed(), sample)
+			for _, part := range regexp.MustCompile("(?m)^(---|```.*)$").Split(string(text), -1) {
+				if strings.Contains(part, "apiVersion: proviso.dev") {
+					Expect(w.Manifest("Job", "a").Merge(part).DryRun()).To(Succeed(), path)
+					taken++
+				}
 			}
 		}
+		Expect(taken).To(BeNumerically(">", len(samples)+len(pages)))
 	})
 })
 
@@ -116,7 +128,7 @@ var _ = DescribeTable("A CRD fits kubectl apply, and explains each of our fields
 		}
 	}
 	visit(plural, schema)
-}, Entry(nil, "jobs"), Entry(nil, "queues"), Entry(nil, "contracts"))
+}, Entry(nil, "jobs"), Entry(nil, "queues"), Entry(nil, "contracts"), Entry(nil, "schedules"))
 
 func schemaOf(plural string) *apiextensionsv1.JSONSchemaProps {
 	text, err := os.ReadFile("../config/crd/bases/proviso.dev_" + plural + ".yaml")

@@ -34,6 +34,7 @@ type Contract struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.trigger) || has(self.assert)",message="trigger goes with assert"
 // +kubebuilder:validation:XValidation:rule="self.?onBreach.?action.orValue('Record') != 'Requeue' || has(self.onBreach.queue) || has(self.queue)",message="action Requeue needs onBreach.queue"
 // +kubebuilder:validation:XValidation:rule="!has(self.queue) || !self.?onBreach.?queue.hasValue() || self.onBreach.queue in self.queue.names",message="onBreach.queue must be one of queue.names"
+// +kubebuilder:validation:XValidation:rule="!(has(self.fulfil) || has(self.subcontracts)) || self.?trigger.orValue('After') == 'Before'",message="fulfil and subcontracts go with assert and trigger Before"
 type ContractSpec struct {
 	// Duration promises that the Job ends in time. It is judged the moment the Job is overdue, whether it
 	// waits or runs.
@@ -59,6 +60,20 @@ type ContractSpec struct {
 	// Trigger says when assert is judged: Before an attempt, or After one that succeeded. Unset: After.
 	// +optional
 	Trigger Trigger `json:"trigger,omitempty"`
+
+	// Fulfil lists the steps that try to make a Before assertion true. They run in order, before the
+	// subcontracts and once more after them, and stop as soon as it holds.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	Fulfil []Step `json:"fulfil,omitempty"`
+
+	// Subcontracts name further Before assertions, whose fulfilment may let the steps succeed. A cycle makes
+	// the Contract invalid, as does a tree of more than 32.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	Subcontracts []ContractName `json:"subcontracts,omitempty"`
 
 	// Queues lists where the contract is in force for a Job that names it; "*" is everywhere. Unset:
 	// everywhere but the queue that its own Requeue has sent the Job to. A Queue that names the contract
@@ -225,6 +240,10 @@ type OnBreach struct {
 	// Queue is where Requeue sends the Job.
 	// +optional
 	Queue QueueName `json:"queue,omitempty"`
+
+	// Notify names a queue that gets a follow-up Job with the breach as its payload, whatever the action.
+	// +optional
+	Notify QueueName `json:"notify,omitempty"`
 }
 
 // ContractStatus says whether a Contract can be used.

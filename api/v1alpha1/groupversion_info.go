@@ -17,8 +17,12 @@ var (
 	// JobKind is the kind of a Job, as owner references spell it.
 	JobKind = GroupVersion.WithKind("Job")
 
+	// ScheduleKind is the kind of a Schedule.
+	ScheduleKind = GroupVersion.WithKind("Schedule")
+
 	schemeBuilder = runtime.NewSchemeBuilder(func(scheme *runtime.Scheme) error {
-		scheme.AddKnownTypes(GroupVersion, &Job{}, &JobList{}, &Queue{}, &QueueList{}, &Contract{}, &ContractList{})
+		scheme.AddKnownTypes(GroupVersion, &Job{}, &JobList{}, &Queue{}, &QueueList{}, &Contract{}, &ContractList{},
+			&Schedule{}, &ScheduleList{})
 		metav1.AddToGroupVersion(scheme, GroupVersion)
 		return nil
 	})

@@ -53,6 +53,24 @@ type JobStatus struct {
 	// +optional
 	Result *apiextensionsv1.JSON `json:"result,omitempty"`
 
+	// Payload is the Job's payload as fulfilment has left it. Unset if no step has run.
+	// +optional
+	Payload *apiextensionsv1.JSON `json:"payload,omitempty"`
+
+	// Verdicts are the trees of the contracts that needed fulfilment, depth first.
+	// +listType=atomic
+	// +optional
+	Verdicts []Verdict `json:"verdicts,omitempty"`
+
+	// Children counts the child Jobs of a forEach.
+	// +optional
+	Children *Children `json:"children,omitempty"`
+
+	// Owes lists the follow-ups that are still to be made. The Job is not deleted until they exist.
+	// +listType=atomic
+	// +optional
+	Owes []Debt `json:"owes,omitempty"`
+
 	// Conditions are Complete or Failed at the end, and Finished for either; Breached once a contract was
 	// broken; and Reconciling and Stalled, for tools that use kstatus. One that is absent is false.
 	// +listType=atomic
@@ -98,6 +116,17 @@ type JobStatus struct {
 	// Carried is what the Job's own queue said to run, kept from when the Job left it.
 	// +optional
 	Carried *Program `json:"carried,omitempty"`
+
+	// Sequel is what the Job's own queue says is to follow it.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Sequel Sequel `json:"sequel,omitzero"`
+
+	// Round, for a child of a forEach, is the round of its parent that it last took part in.
+	// +optional
+	Round int32 `json:"round,omitempty"`
 
 	// Open holds the terms of the last attempt, until that has ended.
 	// +optional

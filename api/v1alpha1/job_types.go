@@ -19,7 +19,7 @@ const MaxPayloadBytes = 64 << 10
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:validation:XValidation:rule="size(dyn(self.status)) != size(dyn(oldSelf.status)) || self.spec == oldSelf.spec || [dyn(self.spec).?queue, dyn(self.spec).?contracts, dyn(self.spec).?image, dyn(self.spec).?command, dyn(self.spec).?args, dyn(self.spec).?env, dyn(self.spec).?envFrom, dyn(self.spec).?resources, dyn(self.spec).?template, dyn(self.spec).?mainContainer, dyn(self.spec).?timeout, dyn(self.spec).?startTimeout, dyn(self.spec).?retry, dyn(self.spec).?payload, dyn(self.spec).?headers, dyn(self.spec).?notBefore, dyn(self.spec).?delay, dyn(self.spec).?expireAfter, dyn(self.spec).?group, dyn(self.spec).?locks, dyn(self.spec).?uniqueKey] == [dyn(oldSelf.spec).?queue, dyn(oldSelf.spec).?contracts, dyn(oldSelf.spec).?image, dyn(oldSelf.spec).?command, dyn(oldSelf.spec).?args, dyn(oldSelf.spec).?env, dyn(oldSelf.spec).?envFrom, dyn(oldSelf.spec).?resources, dyn(oldSelf.spec).?template, dyn(oldSelf.spec).?mainContainer, dyn(oldSelf.spec).?timeout, dyn(oldSelf.spec).?startTimeout, dyn(oldSelf.spec).?retry, dyn(oldSelf.spec).?payload, dyn(oldSelf.spec).?headers, dyn(oldSelf.spec).?notBefore, dyn(oldSelf.spec).?delay, dyn(oldSelf.spec).?expireAfter, dyn(oldSelf.spec).?group, dyn(oldSelf.spec).?locks, dyn(oldSelf.spec).?uniqueKey]",fieldPath=".spec",message="only suspend, priority and ttlAfterFinished can be edited: to run something else, create a Job with a new name"
+// +kubebuilder:validation:XValidation:rule="size(dyn(self.status)) != size(dyn(oldSelf.status)) || self.spec == oldSelf.spec || [dyn(self.spec).?queue, dyn(self.spec).?contracts, dyn(self.spec).?image, dyn(self.spec).?command, dyn(self.spec).?args, dyn(self.spec).?env, dyn(self.spec).?envFrom, dyn(self.spec).?resources, dyn(self.spec).?template, dyn(self.spec).?mainContainer, dyn(self.spec).?timeout, dyn(self.spec).?startTimeout, dyn(self.spec).?retry, dyn(self.spec).?payload, dyn(self.spec).?headers, dyn(self.spec).?notBefore, dyn(self.spec).?delay, dyn(self.spec).?expireAfter, dyn(self.spec).?group, dyn(self.spec).?locks, dyn(self.spec).?uniqueKey, dyn(self.spec).?dependsOn, dyn(self.spec).?skipIf, dyn(self.spec).?forEach, dyn(self.spec).?onSuccess, dyn(self.spec).?onFailure] == [dyn(oldSelf.spec).?queue, dyn(oldSelf.spec).?contracts, dyn(oldSelf.spec).?image, dyn(oldSelf.spec).?command, dyn(oldSelf.spec).?args, dyn(oldSelf.spec).?env, dyn(oldSelf.spec).?envFrom, dyn(oldSelf.spec).?resources, dyn(oldSelf.spec).?template, dyn(oldSelf.spec).?mainContainer, dyn(oldSelf.spec).?timeout, dyn(oldSelf.spec).?startTimeout, dyn(oldSelf.spec).?retry, dyn(oldSelf.spec).?payload, dyn(oldSelf.spec).?headers, dyn(oldSelf.spec).?notBefore, dyn(oldSelf.spec).?delay, dyn(oldSelf.spec).?expireAfter, dyn(oldSelf.spec).?group, dyn(oldSelf.spec).?locks, dyn(oldSelf.spec).?uniqueKey, dyn(oldSelf.spec).?dependsOn, dyn(oldSelf.spec).?skipIf, dyn(oldSelf.spec).?forEach, dyn(oldSelf.spec).?onSuccess, dyn(oldSelf.spec).?onFailure]",fieldPath=".spec",message="only suspend, priority and ttlAfterFinished can be edited: to run something else, create a Job with a new name"
 // +kubebuilder:resource:shortName=pjob;pjobs,categories=proviso
 // +kubebuilder:selectablefield:JSONPath=".status.phase"
 // +kubebuilder:selectablefield:JSONPath=".status.reason"
@@ -115,6 +115,22 @@ type JobSpec struct {
 	// +optional
 	UniqueKey string `json:"uniqueKey,omitempty"`
 
+	// DependsOn names the Jobs that must succeed first. Their results are the inputs, by name. One that fails
+	// fails this Job, and one that is missing makes it wait. None is deleted while this Job needs it.
+	// +kubebuilder:validation:MaxItems=256
+	// +listType=atomic
+	// +optional
+	DependsOn []JobName `json:"dependsOn,omitempty"`
+
+	// SkipIf is CEL over payload, headers, inputs and job. If it is true once the dependencies have
+	// succeeded, the Job ends Succeeded, with reason Skipped, and nothing runs.
+	// +optional
+	SkipIf Expression `json:"skipIf,omitempty"`
+
+	// ForEach runs the work once for each item, as child Jobs. This Job holds no slot, and ends when they have.
+	// +optional
+	ForEach *ForEach `json:"forEach,omitempty"`
+
 	// Suspend starts no further attempt while it is true. One that is under way goes on.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
@@ -145,6 +161,14 @@ func (j *Job) CurrentQueue() QueueName {
 		return j.Status.Queue
 	}
 	return j.Spec.Queue
+}
+
+// CurrentPayload is the payload with whatever fulfilment has added to it.
+func (j *Job) CurrentPayload() *apiextensionsv1.JSON {
+	if j.Status.Payload != nil {
+		return j.Status.Payload
+	}
+	return j.Spec.Payload
 }
 
 // EnqueuedAt is when the Job began to wait in its queue: when it entered, or else when its requested delay

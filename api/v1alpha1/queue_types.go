@@ -36,6 +36,7 @@ type Queue struct {
 
 // QueueSpec holds a queue's limits, contracts and defaults.
 // +kubebuilder:validation:XValidation:rule="!has(self.workers) || !has(self.workers.min) || self.workers.min <= self.concurrency",message="workers.min cannot be more than concurrency"
+// +kubebuilder:validation:XValidation:rule="!self.?workers.?server.hasValue() || !self.?defaults.?command.hasValue()",message="workers.server gets the Jobs that have no command, so defaults.command would leave it none"
 type QueueSpec struct {
 	// Concurrency is how many attempts run at once. To run none, set paused.
 	// +kubebuilder:default=10
@@ -78,7 +79,7 @@ type QueueSpec struct {
 	// +optional
 	Workers *Workers `json:"workers,omitempty"`
 
-	// Retention says how many finished Jobs to keep, among those with generated names. A Job that someone
+	// Retention says how many finished Jobs to keep, among those with generated names or made by Proviso. A Job that someone
 	// named is deleted only by its own ttlAfterFinished.
 	// +optional
 	Retention Retention `json:"retention,omitzero"`
@@ -131,6 +132,26 @@ type Workers struct {
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	MaxJobs int32 `json:"maxJobs,omitempty"`
+
+	// Server is started once in each worker, and gets each Job that has no command as an HTTP request. It is
+	// for applications that take seconds to boot.
+	// +optional
+	Server *Server `json:"server,omitempty"`
+}
+
+// Server is a resident process. It gets a POST to / with the payload as the body. An answer of 2xx succeeds
+// with the body as the result, 429 snoozes, and any other is an Error.
+type Server struct {
+	// Command starts it, in the main container.
+	// +kubebuilder:validation:MinItems=1
+	// +listType=atomic
+	Command []string `json:"command"`
+
+	// Port is where it listens, on 127.0.0.1.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	// +kubebuilder:validation:XValidation:rule="self != 47433",message="port 47433 is the agent's"
+	Port int32 `json:"port"`
 }
 
 // Retention says how many finished Jobs to keep. The oldest go first.

@@ -24,7 +24,7 @@ type Program struct {
 	Args []string `json:"args,omitempty"`
 }
 
-// Work says what runs, and how. A Job states it, and a Queue gives defaults for it.
+// Work says what runs, how, and what follows. A Job states it, and a Queue gives defaults for it.
 // +kubebuilder:validation:XValidation:rule="!has(self.template) || !has(self.template.spec) || size(self.template.spec.containers) < 2 || has(self.mainContainer)",message="the template has several containers: set mainContainer to the one that decides the outcome"
 // +kubebuilder:validation:XValidation:rule="!has(self.mainContainer) || (has(self.template) && has(self.template.spec) && self.template.spec.containers.exists(c, c.name == self.mainContainer))",message="mainContainer must name a container of the template"
 type Work struct {
@@ -59,6 +59,7 @@ type Work struct {
 	MainContainer string `json:"mainContainer,omitempty"`
 
 	Policy `json:",inline"`
+	Sequel `json:",inline"`
 }
 
 // Policy says how long an attempt may take, and what follows one that fails.

@@ -2,8 +2,8 @@
 
 // Agent is the program inside a warm worker. The operator writes its command lines:
 //
-//	agent install                        in the init container
-//	agent serve OPERATOR_KEY SCRATCH...  as the main container's first process
+//	agent install                                              in the init container
+//	agent serve OPERATOR_KEY SCRATCH... [-- PORT COMMAND...]   as the main container's first process
 package main
 
 import (
@@ -14,6 +14,8 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/proviso-jobs/proviso/internal/agent"
@@ -39,7 +41,7 @@ func run(args []string) error {
 	case len(args) >= 2 && args[0] == "serve":
 		return serve(args[1], args[2:])
 	}
-	return errors.New("usage: agent install | agent serve OPERATOR_KEY SCRATCH")
+	return errors.New("usage: agent install | agent serve OPERATOR_KEY SCRATCH... [-- PORT COMMAND...]")
 }
 
 func serve(operatorKey string, scratch []string) error {
@@ -49,6 +51,14 @@ func serve(operatorKey string, scratch []string) error {
 	operator, err := agent.DecodeKey(operatorKey)
 	if err != nil {
 		return err
+	}
+	var server *agent.Server
+	if i := slices.Index(scratch, "--"); i >= 0 && len(scratch) > i+2 {
+		server = &agent.Server{Command: scratch[i+2:]}
+		if server.Port, err = strconv.Atoi(scratch[i+1]); err != nil {
+			return err
+		}
+		scratch = scratch[:i]
 	}
 	// The agent shares the job's limits, and its environment may tune a Go program of the job's.
 	runtime.GOMAXPROCS(1)
@@ -61,6 +71,6 @@ func serve(operatorKey string, scratch []string) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGABRT)
 
 	return agent.Serve(ctx, agent.Config{
-		Operator: operator, Home: agent.Home, Scratch: scratch, Cgroup: "/sys/fs/cgroup", Log: os.Stdout,
+		Operator: operator, Home: agent.Home, Scratch: scratch, Cgroup: "/sys/fs/cgroup", Log: os.Stdout, Server: server,
 	})
 }

@@ -47,6 +47,7 @@ rules:
   resources:
   - contracts
   - queues
+  - schedules
   verbs:
   - list
   - watch
@@ -57,6 +58,8 @@ rules:
   - jobs/finalizers
   - jobs/status
   - queues/status
+  - schedules/finalizers
+  - schedules/status
   verbs:
   - update
 - apiGroups:
@@ -64,7 +67,9 @@ rules:
   resources:
   - jobs
   verbs:
+  - create
   - delete
   - get
   - list
+  - patch
   - watch

@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [proviso.dev]
-    resources: [jobs, queues, contracts, jobs/status, queues/status, contracts/status]
+    resources: [jobs, queues, contracts, schedules, jobs/status, queues/status, contracts/status, schedules/status]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -19,5 +19,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [proviso.dev]
-    resources: [jobs, queues, contracts]
+    resources: [jobs, queues, contracts, schedules]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]

@@ -66,6 +66,11 @@ func (c *Client) Await(ctx context.Context, number int64, wait time.Duration) (P
 	return call[Progress](ctx, c, http.MethodGet, assignmentPath(number), wait, nil)
 }
 
+// AwaitStart waits for a while until an assignment has started, as it does once its server has booted.
+func (c *Client) AwaitStart(ctx context.Context, number int64, wait time.Duration) (Progress, error) {
+	return call[Progress](ctx, c, http.MethodGet, assignmentPath(number)+"/start", wait, nil)
+}
+
 // Stop sends the process TERM, and KILL after its grace period. It does not wait for either.
 func (c *Client) Stop(ctx context.Context, number int64) (Progress, error) {
 	return call[Progress](ctx, c, http.MethodPost, assignmentPath(number)+"/stop", 0, nil)

@@ -96,9 +96,9 @@ func (h *host) readResult() ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxResultBytes+1))
 }
 
-// sweep kills and reaps all that a job left, and reports whether that worked. Every orphan has become the
-// agent's child, so it is done when the agent has no children.
-func sweep() bool {
+// sweepOrPoison kills and reaps all that a job left, and reports whether that worked. Every orphan has become
+// the agent's child, so it is done when the agent has no children.
+func (h *host) sweepOrPoison() bool {
 	for deadline := time.Now().Add(sweepLimit); time.Now().Before(deadline); {
 		pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil)
 		if errors.Is(err, unix.ECHILD) {
@@ -109,6 +109,7 @@ func sweep() bool {
 			time.Sleep(time.Millisecond)
 		}
 	}
+	close(h.poisoned)
 	return false
 }
 

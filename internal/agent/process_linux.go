@@ -18,47 +18,91 @@ import (
 // startErrorCode is the exit code that container runtimes report for a process that never started.
 const startErrorCode = 128
 
-// process is one job, from its start until the host is clean again.
+// process is one job, from its start until the host is clean again. For a request to a resident server it has
+// abort in place of a pid.
 type process struct {
-	startedAt time.Time
-	grace     time.Duration
-	// done is closed once exit is final.
-	done chan struct{}
-	exit Exit
+	// began is closed once startedAt is set, and done once exit is final.
+	began, done chan struct{}
+	startedAt   time.Time
+	exit        Exit
 
-	mu sync.Mutex
-	// pid is zero once there is nothing left to signal.
+	mu    sync.Mutex
+	grace time.Duration
+	// pid and abort are unset once there is nothing left to stop.
 	pid    int
+	abort  func()
 	timers []*time.Timer
 }
 
-func (p *process) ended() bool {
+func newProcess(grace time.Duration) *process {
+	return &process{grace: grace, began: make(chan struct{}), done: make(chan struct{})}
+}
+
+func (p *process) failToStart(cause string) {
+	p.exit = Exit{At: time.Now(), Code: startErrorCode, StartError: cause}
+	close(p.done)
+}
+
+// begin starts the clock.
+func (p *process) begin(timeout time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.startedAt.IsZero() {
+		return
+	}
+	p.startedAt = time.Now()
+	close(p.began)
+	if timeout > 0 {
+		p.timers = append(p.timers, time.AfterFunc(timeout, func() { p.interrupt(ByTimeout) }))
+	}
+}
+
+// finish says that there is nothing left to stop.
+func (p *process) finish() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pid, p.abort = 0, nil
+	if p.exit.At.IsZero() {
+		p.exit.At = time.Now()
+	}
+	p.exit.Spent = p.exit.Spent || p.exit.Interruption == ByKubelet
+	for _, timer := range p.timers {
+		timer.Stop()
+	}
+}
+
+func (p *process) interruption() Interruption {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.exit.Interruption
+}
+
+func (p *process) ended() bool { return closed(p.done) }
+
+func closed(signal chan struct{}) bool {
 	select {
-	case <-p.done:
+	case <-signal:
 		return true
 	default:
 		return false
 	}
 }
 
+func marker(edge, title string) string { return "--- proviso: " + edge + " " + title + "\n" }
+
 // start never fails: a process that cannot be started has ended, with the cause in its Exit.
 func (h *host) start(given Assignment) *process {
-	p := &process{grace: given.Grace, done: make(chan struct{})}
+	p := newProcess(given.Grace)
 	scanner, err := output.NewScanner(given.Watches)
 	var pipe *os.File
 	if err == nil {
 		pipe, err = h.spawn(p, given)
 	}
 	if err != nil {
-		p.exit = Exit{At: time.Now(), Code: startErrorCode, StartError: err.Error()}
-		close(p.done)
+		p.failToStart(err.Error())
 		return p
 	}
-	if given.Timeout > 0 {
-		p.mu.Lock()
-		p.timers = append(p.timers, time.AfterFunc(given.Timeout, func() { p.interrupt(ByTimeout) }))
-		p.mu.Unlock()
-	}
+	p.begin(given.Timeout)
 	go h.supervise(p, given.Title, pipe, scanner)
 	return p
 }
@@ -93,7 +137,6 @@ func (h *host) spawn(p *process, given Assignment) (*os.File, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("exec %s: %w", program, err), read.Close())
 	}
-	p.startedAt = time.Now()
 	return read, nil
 }
 
@@ -103,22 +146,21 @@ func (h *host) supervise(p *process, title string, pipe *os.File, scanner *outpu
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)
-		fmt.Fprintf(h.log, "--- proviso: begin %s\n", title)
+		fmt.Fprint(h.log, marker("begin", title))
 		// It ends with the last writer, or at the deadline. As a File, the pipe would bring a buffer of its own.
 		_, _ = io.CopyBuffer(io.MultiWriter(scanner, h.log), struct{ io.Reader }{pipe}, h.buffer[:])
 	}()
 
 	p.wait()
-	if !sweep() {
+	if !h.sweepOrPoison() {
 		p.exit.Spent = true
-		close(h.poisoned)
 		_ = pipe.SetReadDeadline(time.Now())
 	}
 	<-copied
 	if scanner.InLine() {
 		fmt.Fprintln(h.log)
 	}
-	fmt.Fprintf(h.log, "--- proviso: end %s\n", title)
+	fmt.Fprint(h.log, marker("end", title))
 
 	p.exit.Output, p.exit.OOMKilled = scanner.Report(), h.sawOOMKill()
 	var err error
@@ -129,7 +171,7 @@ func (h *host) supervise(p *process, title string, pipe *os.File, scanner *outpu
 		fmt.Fprintf(h.log, "--- proviso: retiring, because the scratch space cannot be emptied: %.500v\n", err)
 		p.exit.Spent = true
 	}
-	p.exit.Spent = p.exit.Spent || p.exit.OOMKilled || p.exit.Interruption == ByKubelet
+	p.exit.Spent = p.exit.Spent || p.exit.OOMKilled
 }
 
 // wait reaps children until the job's first process is among them.
@@ -138,14 +180,9 @@ func (p *process) wait() {
 	for pid := 0; pid != p.pid; {
 		pid, _ = unix.Wait4(-1, &status, 0, nil) // with a child alive, only a signal makes it fail
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.pid, p.exit.At, p.exit.Code = 0, time.Now(), int32(status.ExitStatus())
-	if status.Signaled() {
+	p.finish()
+	if p.exit.Code = int32(status.ExitStatus()); status.Signaled() {
 		p.exit.Code = 128 + int32(status.Signal())
-	}
-	for _, timer := range p.timers {
-		timer.Stop()
 	}
 }
 
@@ -153,10 +190,13 @@ func (p *process) wait() {
 func (p *process) interrupt(by Interruption) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.pid == 0 || p.exit.Interruption != "" {
+	if p.pid == 0 && p.abort == nil || p.exit.Interruption != "" {
 		return
 	}
-	p.exit.Interruption = by
+	if p.exit.Interruption = by; p.abort != nil {
+		p.abort()
+		return
+	}
 	_ = unix.Kill(p.pid, unix.SIGTERM) // it may just have ended
 	p.timers = append(p.timers, time.AfterFunc(p.grace, func() {
 		p.mu.Lock()

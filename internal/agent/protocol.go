@@ -6,6 +6,7 @@
 //	GET  /ping                       -> Progress, empty
 //	PUT  /assignments/{number}?wait= -> Progress; starts the Assignment in the body, unless it has started
 //	GET  /assignments/{number}?wait= -> Progress
+//	GET  /assignments/{number}/start -> Progress; waits only until it has started
 //	POST /assignments/{number}/stop  -> Progress
 //
 // A call with wait answers when the process ends, or else after that long. A number that is neither the
@@ -63,6 +64,23 @@ type Assignment struct {
 	Timeout time.Duration  `json:"timeout,omitempty"`
 	Grace   time.Duration  `json:"grace,omitempty"`
 	Watches []output.Watch `json:"watches,omitempty"`
+	// Request takes the place of Argv and Env on a worker with a server, which has StartTimeout to boot.
+	Request      *Request      `json:"request,omitempty"`
+	StartTimeout time.Duration `json:"startTimeout,omitempty"`
+}
+
+// Request is what a resident server is sent.
+type Request struct {
+	Body    string            `json:"body"`
+	Headers map[string]string `json:"headers"`
+}
+
+// Answer is what a resident server said. A 2xx has its body in the result, and any other in the output.
+type Answer struct {
+	Status     int           `json:"status,omitempty"`
+	RetryAfter time.Duration `json:"retryAfter,omitempty"`
+	// Failure is why there is no status.
+	Failure string `json:"failure,omitempty"`
 }
 
 // Variable is one entry of a container's env.
@@ -76,7 +94,7 @@ type Variable struct {
 // Progress is the state of an assignment.
 type Progress struct {
 	Number int64 `json:"number"`
-	// StartedAt is zero if the process could not be started.
+	// StartedAt is zero until the process has started, or its server has been sent the request.
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	// Exit is nil until the process and all that it left have gone.
 	Exit *Exit `json:"exit,omitempty"`
@@ -104,6 +122,8 @@ type Exit struct {
 	Result      []byte        `json:"result,omitempty"`
 	ResultError string        `json:"resultError,omitempty"`
 	Output      output.Report `json:"output,omitzero"`
+	// Answer is set for a Request that was sent.
+	Answer *Answer `json:"answer,omitempty"`
 	// Spent is true if the worker must take no further job.
 	Spent bool `json:"spent,omitempty"`
 }

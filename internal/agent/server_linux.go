@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -32,6 +33,14 @@ type Config struct {
 	Cgroup string
 	// Log receives the output of the jobs.
 	Log io.Writer
+	// Server, unless nil, is kept running, and gets every assignment as a request.
+	Server *Server
+}
+
+// Server is a resident process.
+type Server struct {
+	Command []string
+	Port    int
 }
 
 // Serve runs assignments until ctx ends, then stops the current one and hands over its outcome. It takes
@@ -54,12 +63,18 @@ func Serve(ctx context.Context, config Config) error {
 		return err
 	}
 
-	agent := &server{host: host}
+	agent := &server{start: host.start}
+	if config.Server != nil {
+		resident := newResident(host, *config.Server)
+		defer resident.close()
+		agent.start = resident.start
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /greeting", agent.greet)
 	mux.HandleFunc("GET /ping", func(w http.ResponseWriter, _ *http.Request) { reply(w, Progress{}) })
 	mux.HandleFunc("PUT /assignments/{number}", agent.run)
 	mux.HandleFunc("GET /assignments/{number}", agent.await)
+	mux.HandleFunc("GET /assignments/{number}/start", agent.await)
 	mux.HandleFunc("POST /assignments/{number}/stop", agent.stop)
 	// The pod's log belongs to the jobs, so a failed handshake leaves no line in it.
 	service := &http.Server{Handler: mux, ReadHeaderTimeout: patience, ErrorLog: log.New(io.Discard, "", 0)}
@@ -81,7 +96,7 @@ func Serve(ctx context.Context, config Config) error {
 }
 
 type server struct {
-	host *host
+	start func(Assignment) *process
 
 	mu       sync.Mutex
 	next     int64
@@ -99,8 +114,11 @@ type assignment struct {
 }
 
 func (a *assignment) progress() Progress {
-	progress := Progress{Number: a.number, StartedAt: a.startedAt}
-	if a.ended() {
+	progress, ended := Progress{Number: a.number}, a.ended()
+	if closed(a.began) {
+		progress.StartedAt = a.startedAt
+	}
+	if ended {
 		progress.Exit = &a.exit
 		a.once.Do(func() { close(a.reported) })
 	}
@@ -131,7 +149,7 @@ func (s *server) run(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	free := !s.closed() && (s.current == nil || s.current.ended())
 	if free && s.next > 0 && numberOf(r) == s.next {
-		s.current = &assignment{process: s.host.start(given), number: s.next, note: given.Note, reported: make(chan struct{})}
+		s.current = &assignment{process: s.start(given), number: s.next, note: given.Note, reported: make(chan struct{})}
 		s.next++
 		s.served++
 	}
@@ -153,8 +171,13 @@ func (s *server) await(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	wait, _ := time.ParseDuration(r.URL.Query().Get("wait")) // no wait, if none is given
+	var began chan struct{}
+	if strings.HasSuffix(r.URL.Path, "/start") {
+		began = current.began
+	}
 	select {
 	case <-current.done:
+	case <-began:
 	case <-time.After(wait):
 	case <-r.Context().Done():
 		return

@@ -32,12 +32,17 @@ func (c assertCheck) judge(subject *Subject) *Finding {
 	default:
 		return nil
 	}
-	if subject.variables == nil {
-		subject.variables = expr.NewVariables(job, job.Status.LastAttempt(), job.Status.Result)
+	finding := c.test(subject.Variables())
+	if finding != nil {
+		finding.Since = since
 	}
+	return finding
+}
+
+func (c assertCheck) test(variables *expr.Variables) *Finding {
 	for _, assertion := range c.assertions {
-		if actual, holds := c.try(assertion.Expr, subject.variables); !holds {
-			return &Finding{Expected: assertion.Expr, Actual: actual, Message: cmp.Or(assertion.Message, assertion.Name), Since: since}
+		if actual, holds := c.try(assertion.Expr, variables); !holds {
+			return &Finding{Expected: assertion.Expr, Actual: actual, Message: cmp.Or(assertion.Message, assertion.Name)}
 		}
 	}
 	return nil

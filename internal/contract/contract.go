@@ -23,7 +23,8 @@ type Subject struct {
 	// Outcome is set when an attempt has just ended.
 	Outcome *runner.Outcome
 
-	variables *expr.Variables
+	// Variables are for assertions.
+	Variables func() *expr.Variables
 }
 
 // Finding is what is wrong with a subject.
@@ -58,8 +59,7 @@ func checkOf(name string, spec *v1alpha1.ContractSpec) check {
 	}
 }
 
-// Validate returns what keeps a Contract from being used, or nil.
-func Validate(spec *v1alpha1.ContractSpec) error {
+func validate(spec *v1alpha1.ContractSpec) error {
 	if spec.Unreadable != "" {
 		return errors.New("the spec cannot be read: " + spec.Unreadable)
 	}

@@ -7,6 +7,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -168,7 +169,7 @@ func (l *Ledger) place(e *entry) {
 		q.open++
 		return
 	}
-	if e.rejection != nil {
+	if e.rejection != nil || e.Stage == Delegated {
 		return
 	}
 	q.pending.ReplaceOrInsert(e)
@@ -301,6 +302,22 @@ func (l *Ledger) Reconsider(match func(queue types.NamespacedName, declined v1al
 			}
 		}
 	})
+}
+
+// Room is how many more jobs Proviso may itself put in a queue. It never fails one for the backlog, and so
+// keeps to maxPending, or else to a backlog that etcd bears easily.
+func (l *Ledger) Room(key types.NamespacedName) int {
+	const usualBacklog = 1000
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q := l.queues[key]
+	switch {
+	case q == nil:
+		return usualBacklog
+	case key.Name == "": // nothing waits in no queue, so there the bound is on what is under way
+		return usualBacklog - q.backlog() - q.held
+	}
+	return cmp.Or(q.limits.MaxPending, usualBacklog) - q.backlog()
 }
 
 // Size is the number of jobs that have not finished.

@@ -42,6 +42,8 @@ type Stage int
 // The stages of a Job.
 const (
 	Waiting Stage = iota
+	// Delegated is a Job whose children do its work. It holds its unique key, and nothing else.
+	Delegated
 	Open
 	Finished
 )

@@ -32,6 +32,8 @@ const (
 	BeforeRun Scope = iota
 	// AfterRun has result and attempt too.
 	AfterRun
+	// PerItem has what BeforeRun has, and item.
+	PerItem
 )
 
 var environments = sync.OnceValues(func() (map[Scope]*cel.Env, error) {
@@ -47,7 +49,8 @@ var environments = sync.OnceValues(func() (map[Scope]*cel.Env, error) {
 		return nil, err
 	}
 	after, err := before.Extend(cel.Variable(resultName, cel.DynType), cel.Variable(attemptName, record))
-	return map[Scope]*cel.Env{BeforeRun: before, AfterRun: after}, err
+	perItem, itemErr := before.Extend(cel.Variable(itemName, cel.DynType))
+	return map[Scope]*cel.Env{BeforeRun: before, AfterRun: after, PerItem: perItem}, errors.Join(err, itemErr)
 })
 
 // Expression is compiled CEL.

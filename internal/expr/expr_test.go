@@ -14,7 +14,8 @@ var _ = Describe("An expression", func() {
 		Queue: "fast", Headers: map[string]string{"x-env": "prod"},
 		Payload: &apiextensionsv1.JSON{Raw: []byte(`{"n": 15, "rate": 0.5, "big": 9007199254740993, "items": [{"id": 1}, {"id": 2}]}`)},
 	}}
-	variables := expr.NewVariables(job, &v1alpha1.Attempt{Number: 2}, nil)
+	job.Status.Attempts = []v1alpha1.Attempt{{Number: 2}}
+	variables := expr.NewVariables(job, func() map[string]any { return nil })
 	compile := func(text string) *expr.Expression {
 		condition, err := expr.Condition(expr.AfterRun, text)
 		Expect(err).NotTo(HaveOccurred())
@@ -44,6 +45,12 @@ var _ = Describe("An expression", func() {
 		Entry("if it reads a result before the run", `result == 1`, "undeclared reference to 'result'"),
 		Entry("if it cannot be true or false", `size(headers)`, "must give true or false, and gives int"),
 	)
+
+	It("gives JSON, with whole numbers whole", func() {
+		Expect(expr.Value(expr.AfterRun, `{"a": [payload.big, 0.5, null], 1: duration('90s')}`, variables)).
+			To(Equal(map[string]any{"a": []any{int64(9007199254740993), 0.5, nil}, "1": "90s"}))
+		Expect(expr.Value(expr.AfterRun, `[1.0 / 0.0]`, variables)).Error().To(MatchError(ContainSubstring("JSON cannot hold")))
+	})
 
 	It("fails on a value that is not true or false", func() {
 		Expect(compile(`payload.n`).Holds(variables)).Error().To(MatchError(ContainSubstring("gives int")))

@@ -51,7 +51,7 @@ var _ = Describe("The default retention", func() {
 			shelves.Add(finished(i, "Succeeded", time.Duration(i)*time.Second))
 			shelves.Add(finished(2000+i, "Failed", 0))
 		}
-		surplus, next := shelves.Surplus(queue, v1alpha1.Retention{}, epoch.Add(61*time.Second), 100)
+		surplus, next := shelves.Surplus(queue, v1alpha1.Retention{}, epoch.Add(61*time.Second), 100, func(*v1alpha1.Job) bool { return false })
 		Expect(surplus).To(HaveExactElements(HaveField("Name", "job-0"), HaveField("Name", "job-1")))
 		Expect(next).To(Equal(epoch.Add(62 * time.Second)))
 	})

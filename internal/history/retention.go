@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/third_party/forked/golang/btree"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/spawn"
 )
 
 // The retention of a queue that states none, and of Jobs in no queue.
@@ -38,8 +39,13 @@ func NewShelves() *Shelves { return &Shelves{shelves: map[shelf]*btree.BTree[*v1
 // Prunable reports whether retention applies to a Job. One that someone named would be created and run again
 // by GitOps, and one with a TTL has said how long it wants to be kept.
 func Prunable(job *v1alpha1.Job) bool {
-	return job.Status.Phase.Finished() && job.GenerateName != "" && strings.HasPrefix(job.Name, generatedStem(job)) &&
-		job.Spec.TTLAfterFinished == "" && job.DeletionTimestamp == nil
+	if !job.Status.Phase.Finished() || job.Spec.TTLAfterFinished != "" || job.DeletionTimestamp != nil {
+		return false
+	}
+	if role := spawn.OriginOf(job).Role; role != "" {
+		return role != spawn.Run // a Schedule has a history of its own
+	}
+	return job.GenerateName != "" && strings.HasPrefix(job.Name, generatedStem(job))
 }
 
 // generatedStem is what the API server keeps of generateName. A Job may have both that and a name of its own.
@@ -82,8 +88,10 @@ func (s *Shelves) Remove(job *v1alpha1.Job) {
 }
 
 // Surplus returns up to limit Jobs that a queue should not keep any longer, oldest first; and when the next
-// will be old enough, or zero.
-func (s *Shelves) Surplus(queue types.NamespacedName, policy v1alpha1.Retention, now time.Time, limit int) (surplus []*v1alpha1.Job, next time.Time) {
+// will be old enough, or zero. It passes over those that are needed.
+func (s *Shelves) Surplus(
+	queue types.NamespacedName, policy v1alpha1.Retention, now time.Time, limit int, needed func(*v1alpha1.Job) bool,
+) (surplus []*v1alpha1.Job, next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for failed, keep := range map[bool]int32{false: ptr.Deref(policy.Succeeded, defaultSucceeded), true: ptr.Deref(policy.Failed, math.MaxInt32)} {
@@ -102,7 +110,9 @@ func (s *Shelves) Surplus(queue types.NamespacedName, policy v1alpha1.Retention,
 				}
 				return false
 			}
-			surplus = append(surplus, job)
+			if !needed(job) {
+				surplus = append(surplus, job)
+			}
 			return true
 		})
 	}

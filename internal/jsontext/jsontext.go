@@ -4,7 +4,9 @@ package jsontext
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
+	"unicode/utf16"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -60,10 +62,36 @@ func Result(written []byte) *apiextensionsv1.JSON {
 	if err := kjson.Unmarshal(written, &value); err != nil || deeperThan(value, maxDepth) {
 		value = strings.TrimSuffix(strings.TrimSuffix(string(written), "\n"), "\r")
 	}
+	return Store(value)
+}
+
+// Store returns a value as a Job holds it. Null is nothing.
+func Store(value Value) *apiextensionsv1.JSON {
 	if value == nil {
 		return nil
 	}
 	return &apiextensionsv1.JSON{Raw: []byte(Encode(value))}
+}
+
+// ASCII spells JSON with nothing but printable ASCII, as an HTTP header must be.
+func ASCII(text string) string {
+	var out strings.Builder
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit <= '~' {
+			out.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
+
+// Text returns a string as it is, and any other value as JSON.
+func Text(value Value) string {
+	if text, isText := value.(string); isText {
+		return text
+	}
+	return Encode(value)
 }
 
 func deeperThan(value Value, depth int) bool {

@@ -19,7 +19,7 @@ const (
 // judge records every breach up to the first that halts or requeues, and returns the stop that this calls
 // for. A breach that spoils the subject's outcome changes its reason.
 func (d *Decision) judge(contracts []v1alpha1.BoundContract, subject *contract.Subject) *v1alpha1.Stop {
-	subject.Job = d.Job
+	d.subject(subject)
 	for i := range contracts {
 		bound := &contracts[i]
 		finding := contract.Judge(bound, subject)
@@ -36,6 +36,7 @@ func (d *Decision) judge(contracts []v1alpha1.BoundContract, subject *contract.S
 		}
 		if !d.recorded(breach, finding.Since) {
 			d.record(breach)
+			d.oweNotice(remedy.Notify, breach)
 		}
 
 		message := DescribeBreach(breach)
@@ -51,6 +52,11 @@ func (d *Decision) judge(contracts []v1alpha1.BoundContract, subject *contract.S
 		}
 	}
 	return nil
+}
+
+func (d *Decision) subject(subject *contract.Subject) *contract.Subject {
+	subject.Job, subject.Variables = d.Job, d.variables
+	return subject
 }
 
 // recorded reports whether a promise that stays broken, as lateness does, is on record already.
@@ -79,15 +85,15 @@ func (d *Decision) record(breach v1alpha1.Breach) {
 	d.status.Breaches, d.Breaches, d.Urgent = breaches, append(d.Breaches, breach), true
 }
 
-// withdrawLateness takes back what was recorded against an attempt that turns out to have ended in time,
+// withdrawLateness takes back what was recorded against an attempt, or a fan-out, that turns out to have ended in time,
 // which the operator had not heard yet. It reports whether a stop had been decided on such a breach.
-func (d *Decision) withdrawLateness(finishedAt time.Time) (stopped bool) {
-	for _, bound := range d.status.Open.Contracts {
+func (d *Decision) withdrawLateness(contracts []v1alpha1.BoundContract, attempt int32, finishedAt time.Time) (stopped bool) {
+	for _, bound := range contracts {
 		if finishedAt.IsZero() || finishedAt.After(contract.Deadline(&bound.Spec, d.Job)) {
 			continue
 		}
 		d.status.Breaches = slices.DeleteFunc(d.status.Breaches, func(breach v1alpha1.Breach) bool {
-			wrong := breach.Contract == bound.Name && breach.Attempt == d.status.AttemptCount()
+			wrong := breach.Contract == bound.Name && breach.Attempt == attempt && breach.At.After(finishedAt)
 			stopped = stopped || wrong && breach.Action != v1alpha1.BreachRecord
 			return wrong
 		})

@@ -60,7 +60,7 @@ func (d *Decision) weighStop(outcome *runner.Outcome) (decisive, fallback *v1alp
 	stop := d.status.Open.Stop
 	endedFirst := stop == nil || !outcome.Stopped && !outcome.FinishedAt.IsZero() &&
 		!outcome.FinishedAt.Add(d.facts.Attempt.Grain).After(stop.At.Time)
-	withdrawn := endedFirst && d.withdrawLateness(outcome.FinishedAt)
+	withdrawn := endedFirst && d.withdrawLateness(d.status.Open.Contracts, d.status.AttemptCount(), outcome.FinishedAt)
 	if stop == nil {
 		return nil, nil
 	}

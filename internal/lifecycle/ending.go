@@ -2,11 +2,42 @@ package lifecycle
 
 import (
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 )
+
+// NeedRecheck is how often a Job that is due to be deleted is asked whether it is still needed.
+const NeedRecheck = 10 * time.Second
+
+// interrupt has a stop carried out: at once, or when whatever is at work for the Job has stopped.
+func (d *Decision) interrupt(stop *v1alpha1.Stop) (atOnce bool) {
+	if earlier := d.stopInProgress(); earlier != nil {
+		stop.At, d.Urgent = earlier.At, true // the signal may have gone out already
+	}
+	switch {
+	case d.status.Open != nil:
+		d.stop(stop)
+	case fannedOut(d.status):
+		d.stopChildren(stop)
+	default:
+		d.carryOut(stop)
+		return true
+	}
+	return false
+}
+
+func (d *Decision) stopInProgress() *v1alpha1.Stop {
+	switch {
+	case d.status.Open != nil:
+		return d.status.Open.Stop
+	case d.status.Children != nil:
+		return d.status.Children.Stop
+	}
+	return nil
+}
 
 // carryOut does what a stop is for, once the Job has no process.
 func (d *Decision) carryOut(stop *v1alpha1.Stop) {
@@ -63,12 +94,17 @@ func (d *Decision) end(phase v1alpha1.Phase, reason v1alpha1.Reason, message str
 		d.status.Sequence = 0
 	}
 	d.say(reason, message)
-	d.Ended, d.Urgent, d.Ready = true, true, false
+	d.Ended, d.Urgent, d.Ready, d.Spawn = true, true, false, nil
+	d.oweFollowUps()
 }
 
 // awaitDeletion is for a Job that has finished. One that finished just now is saved and counted first.
 func (d *Decision) awaitDeletion() {
 	if ttl := d.Job.Spec.TTLAfterFinished; ttl != "" && !d.Ended && d.reached(d.status.FinishedAt.Add(ttl.Std())) {
-		d.Effect = DeleteJob
+		if d.facts.Needed(d.Job) {
+			d.reached(d.now.Add(NeedRecheck))
+		} else {
+			d.Effect = DeleteJob
+		}
 	}
 }

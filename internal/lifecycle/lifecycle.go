@@ -8,7 +8,8 @@
 //	retry.go     it did not succeed: rules, budgets and backoff
 //	ending.go    the Job ends, or moves to another queue
 //
-// Contracts (breach.go) and requests (request.go) cut across the stages.
+// Contracts (breach.go) and requests (request.go) cut across the stages. The flow between Jobs is in
+// dependencies.go, fulfilment.go, foreach.go, member.go and followup.go, which a plain Job passes by.
 package lifecycle
 
 import (
@@ -16,10 +17,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/family"
+	"github.com/proviso-jobs/proviso/internal/jsontext"
 	"github.com/proviso-jobs/proviso/internal/runner"
+	"github.com/proviso-jobs/proviso/internal/spawn"
 )
 
 // Catalog finds things in a Job's namespace. It returns nil, or nothing, for what does not exist.
@@ -28,6 +33,16 @@ type Catalog interface {
 	Contract(v1alpha1.ContractName) *v1alpha1.Contract
 	// KeyHolder names the unfinished Job that holds a unique key.
 	KeyHolder(key string) string
+	// Room is how many more Jobs Proviso may make in a queue before it must wait.
+	Room(v1alpha1.QueueName) int
+
+	Job(name string) *v1alpha1.Job
+	// Members are the children and the steps of a Job.
+	Members(types.UID) []family.Member
+	// Cycle names the Jobs along a cycle of dependencies that a Job is on.
+	Cycle(job string) []string
+	// Needed reports whether a finished Job must not be deleted yet.
+	Needed(*v1alpha1.Job) bool
 }
 
 // Facts is all that a decision rests on, beside the Job.
@@ -62,6 +77,8 @@ type Decision struct {
 	// Urgent means that the status moves work. Any other change only informs, and can be written later.
 	Urgent bool
 	Effect Effect
+	// Spawn lists the Jobs to create once the status is saved.
+	Spawn []*v1alpha1.Job
 	// WakeAt, unless zero, is when time alone will change the decision.
 	WakeAt time.Time
 
@@ -74,44 +91,60 @@ type Decision struct {
 	status *v1alpha1.JobStatus
 	facts  Facts
 	now    time.Time
-	// defaults and contracts are those in force for a Job that is waiting.
+	// defaults, server and contracts are those in force for a Job that is waiting.
 	defaults  *v1alpha1.Work
+	server    *v1alpha1.Server
 	contracts []v1alpha1.BoundContract
+	origin    spawn.Origin
+	// gathered holds the inputs, once they have been read.
+	gathered map[string]jsontext.Value
+	// unfulfilled is what keeps a contract's fulfilment from going on, or from starting.
+	unfulfilled *dispatch.Cause
 }
 
 // Advance decides the next step. It does not change the Job that it is given.
 func Advance(job *v1alpha1.Job, facts Facts, now time.Time) *Decision {
 	next := *job
 	next.Status = *job.Status.DeepCopy()
-	d := &Decision{Job: &next, before: job, status: &next.Status, facts: facts, now: stamp(now).Time}
+	d := &Decision{Job: &next, before: job, status: &next.Status, facts: facts, now: stamp(now).Time, origin: spawn.OriginOf(job)}
 
 	d.takeIn()
+	d.settleDebts()
 	if d.status.Open != nil {
 		d.followAttempt()
+	} else if fannedOut(d.status) {
+		d.followChildren()
+	}
+	if d.isMember() {
+		d.followParent()
 	}
 	d.answerRequest()
 	switch {
 	case d.status.Phase.Finished():
 		d.awaitDeletion()
+	case fannedOut(d.status):
 	case d.status.Open == nil:
 		d.considerStart()
 	case d.status.Open.Stop != nil:
 		d.Effect = StopAttempt
 	}
+	d.payDebts()
 	d.setConditions()
 	return d
 }
 
 // Changed reports whether there is a status to write.
 func (d *Decision) Changed() bool {
-	// The result changes only in an urgent step, and would be compared by reflection, byte by byte.
+	// These change only in an urgent step, and would be compared by reflection, byte by byte.
 	before := d.before.Status
-	before.Result = d.status.Result
+	before.Result, before.Payload = d.status.Result, d.status.Payload
 	return d.Urgent || !equality.Semantic.DeepEqual(d.status, &before)
 }
 
 // Routine reports whether the status says only that the Job is in line, as thousands may be at once.
-func (d *Decision) Routine() bool { return d.Ready && d.status.Open == nil }
+func (d *Decision) Routine() bool {
+	return d.Ready && d.status.Open == nil || d.status.Reason == v1alpha1.ReasonWaitingForDependency
+}
 
 func (d *Decision) takeIn() {
 	job := d.before

@@ -21,9 +21,10 @@ func at(seconds float64) time.Time { return epoch.Add(time.Duration(seconds * fl
 
 // story takes one Job through decisions, each of which is saved. Every queue that it names exists.
 type story struct {
-	job       *v1alpha1.Job
-	contracts map[v1alpha1.ContractName]*v1alpha1.Contract
-	last      *lifecycle.Decision
+	lifecycle.Catalog // it has no relations to ask about
+	job               *v1alpha1.Job
+	contracts         map[v1alpha1.ContractName]*v1alpha1.Contract
+	last              *lifecycle.Decision
 }
 
 func newStory(spec string, contracts ...string) *story {

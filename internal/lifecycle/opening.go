@@ -2,14 +2,18 @@ package lifecycle
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/contract"
+	"github.com/proviso-jobs/proviso/internal/jsontext"
 	"github.com/proviso-jobs/proviso/internal/podspec"
 	"github.com/proviso-jobs/proviso/internal/runner"
+	"github.com/proviso-jobs/proviso/internal/spawn"
 )
 
 // keptAttempts is how many attempts status keeps.
@@ -22,16 +26,42 @@ func (d *Decision) Plan() *runner.Plan {
 		Memory: d.status.Memory, ReadOnly: contract.Guards(d.contracts),
 	})
 	if err != nil {
-		d.end(v1alpha1.PhaseFailed, v1alpha1.ReasonInvalidSpec, err.Error())
-		d.setConditions()
-		return nil
+		return d.failToPlan(v1alpha1.ReasonInvalidSpec, err.Error())
 	}
 	claim := claimOf(d.Job)
-	pod.Introduce(d.Job, claim.Number)
-	return &runner.Plan{
-		Claim: claim, Pod: pod, Watches: contract.Watches(d.contracts),
+	briefing := podspec.Briefing{
+		Job: d.Job.Name, Queue: string(claim.Queue), Attempt: strconv.Itoa(int(claim.Number)),
+		Payload: jsontext.Payload(d.Job.CurrentPayload()), Headers: jsontext.Headers(d.Job.Spec.Headers), Inputs: "{}",
+	}
+	if d.origin.Role == spawn.Child {
+		briefing.Index = strconv.Itoa(d.origin.Index)
+	}
+	if len(d.Job.Spec.DependsOn) > 0 {
+		if briefing.Inputs = jsontext.Encode(d.inputs()); len(briefing.Inputs) > maxInputBytes {
+			return d.failToPlan(v1alpha1.ReasonInputsTooLarge, fmt.Sprintf(
+				"the results of its dependencies come to %d bytes, and PROVISO_INPUTS holds %d: have them return references", len(briefing.Inputs), maxInputBytes))
+		}
+	}
+
+	plan := &runner.Plan{
+		Claim: claim, Pod: pod, Briefing: briefing, Watches: contract.Watches(d.contracts),
 		Policy: mergePolicy(d.defaults.Policy, d.Job.Spec.Policy),
 	}
+	if d.server == nil || len(pod.Main().Command) > 0 {
+		pod.Introduce(briefing)
+	} else if _, possible := pod.Shape(); !possible {
+		return d.failToPlan(v1alpha1.ReasonInvalidSpec, "it has no command, so it is for the queue's server, but its pod cannot be a worker: "+
+			"it has sidecars, init containers or probes, or shares a namespace")
+	} else {
+		plan.Server = d.server
+	}
+	return plan
+}
+
+func (d *Decision) failToPlan(reason v1alpha1.Reason, message string) *runner.Plan {
+	d.end(v1alpha1.PhaseFailed, reason, message)
+	d.setConditions()
+	return nil
 }
 
 // Open records the attempt, with the terms that it starts under.

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,11 +16,13 @@ import (
 // and cannot have. Nothing may run without it, or the order in which files were applied would matter.
 func (d *Decision) resolve() (missing *dispatch.Cause) {
 	var fromQueue []v1alpha1.ContractName
-	d.defaults = &v1alpha1.Work{}
+	d.defaults, d.contracts = &v1alpha1.Work{}, nil
 	if name := d.Job.CurrentQueue(); name != "" {
 		queue := d.facts.Queue(name)
 		if missing = queueFault(name, queue); missing == nil {
 			d.defaults, fromQueue = &queue.Spec.Defaults, queue.Spec.Contracts
+			d.inheritSequel(queue)
+			d.server = cmp.Or(queue.Spec.Workers, &v1alpha1.Workers{}).Server
 		}
 	}
 	if !d.carryProgram() {
@@ -29,12 +32,16 @@ func (d *Decision) resolve() (missing *dispatch.Cause) {
 
 	for i, name := range slices.Concat(fromQueue, d.Job.Spec.Contracts) {
 		found := d.facts.Contract(name)
-		if fault := ContractFault(name, found); fault != nil {
+		if fault := ContractFault(name, found, d.facts.Contract); fault != nil {
 			missing = cmp.Or(missing, fault)
 			continue
 		}
 		repeated := slices.ContainsFunc(d.contracts, func(bound v1alpha1.BoundContract) bool { return bound.Name == found.Name })
-		if !repeated && (i < len(fromQueue) || contract.Follows(found, d.Job)) {
+		inForce := i < len(fromQueue) || contract.Follows(found, d.Job)
+		if d.Job.Spec.ForEach != nil { // the rest are for its children
+			inForce = inForce && i >= len(fromQueue) && bindsParent(&found.Spec)
+		}
+		if inForce && !repeated {
 			d.contracts = append(d.contracts, v1alpha1.BoundContract{Name: found.Name, Spec: found.Spec})
 		}
 	}
@@ -55,11 +62,15 @@ func queueFault(name v1alpha1.QueueName, queue *v1alpha1.Queue) *dispatch.Cause 
 }
 
 // ContractFault says why the Contract of this name, which is nil if there is none, cannot be used.
-func ContractFault(name v1alpha1.ContractName, found *v1alpha1.Contract) *dispatch.Cause {
+func ContractFault(name v1alpha1.ContractName, found *v1alpha1.Contract, find contract.Finder) *dispatch.Cause {
 	if found == nil {
 		return &dispatch.Cause{Reason: v1alpha1.ReasonContractNotFound, Message: fmt.Sprintf("waiting for Contract %q to be created", name)}
 	}
-	if err := contract.Validate(&found.Spec); err != nil {
+	err := contract.ValidateTree(found, find)
+	if missing, isMissing := errors.AsType[contract.MissingError](err); isMissing {
+		return ContractFault(missing.Name, nil, find)
+	}
+	if err != nil {
 		return &dispatch.Cause{Reason: v1alpha1.ReasonContractInvalid, Message: fmt.Sprintf("waiting for Contract %q to be corrected: %v", name, err)}
 	}
 	return nil
@@ -74,6 +85,7 @@ func (d *Decision) carryProgram() bool {
 	}
 	own := podspec.ProgramOf(&spec.Work)
 	if home := d.facts.Queue(spec.Queue); queueFault(spec.Queue, home) == nil {
+		d.inheritSequel(home)
 		d.status.Carried = new(podspec.ProgramOf(&home.Spec.Defaults))
 	} else if spec.Queue == "" || own.Image != "" && len(own.Command) > 0 {
 		d.status.Carried = &v1alpha1.Program{}

@@ -27,7 +27,8 @@ var requestCauses = map[v1alpha1.RequestAction]v1alpha1.StopCause{
 // answerRequest handles the request annotation, once for each id.
 func (d *Decision) answerRequest() {
 	text, present := d.Job.Annotations[v1alpha1.RequestAnnotation]
-	if !present {
+	// Follow-ups are made from how the Job ended, so that has to stand until they exist.
+	if !present || d.status.Phase.Finished() && len(d.status.Owes) > 0 {
 		return
 	}
 	request, err := ParseRequest(text)
@@ -100,11 +101,8 @@ func ParseRequest(text string) (request v1alpha1.Request, err error) {
 // objection says why a well-formed request cannot be met.
 func (d *Decision) objection(request v1alpha1.Request) error {
 	phase, retry := d.status.Phase, request.Action == v1alpha1.RequestRetry
-	var ending *v1alpha1.Stop
-	if open := d.status.Open; open != nil && open.Stop != nil && slices.Contains(
-		[]v1alpha1.StopCause{v1alpha1.StopHalt, v1alpha1.StopExpired, v1alpha1.StopCancel, v1alpha1.StopComplete}, open.Stop.Cause) {
-		ending = open.Stop
-	}
+	stop := d.stopInProgress()
+	ending := stop != nil && slices.Contains([]v1alpha1.StopCause{v1alpha1.StopHalt, v1alpha1.StopExpired, v1alpha1.StopCancel, v1alpha1.StopComplete}, stop.Cause)
 	switch {
 	case phase == v1alpha1.PhaseSucceeded:
 		return errors.New("the Job has succeeded, which is final")
@@ -118,8 +116,8 @@ func (d *Decision) objection(request v1alpha1.Request) error {
 		return fmt.Errorf("there is no Queue %q", request.Queue)
 	case request.Action == v1alpha1.RequestMove && request.Queue == d.Job.CurrentQueue():
 		return fmt.Errorf("the Job is in queue %q already", request.Queue)
-	case request.Action == v1alpha1.RequestMove && ending != nil:
-		return errors.New("the Job is being ended: " + ending.Message)
+	case request.Action == v1alpha1.RequestMove && ending:
+		return errors.New("the Job is being ended: " + stop.Message)
 	}
 	return nil
 }
@@ -132,15 +130,10 @@ func (d *Decision) grant(request v1alpha1.Request) string {
 		return "reopened with fresh budgets"
 	}
 	stop := &v1alpha1.Stop{Cause: requestCauses[request.Action], Message: why, Queue: string(request.Queue)}
-	if open := d.status.Open; open != nil {
-		if open.Stop != nil {
-			stop.At = open.Stop.At // the signal may have gone out already
-		}
-		d.stop(stop)
-		return "stopping " + d.attemptTitle() + " first"
+	if d.interrupt(stop) {
+		return "done"
 	}
-	d.carryOut(stop)
-	return "done"
+	return "stopping its work first"
 }
 
 // reopen starts every budget and every clock afresh. The attempts go on counting.
@@ -148,6 +141,7 @@ func (d *Decision) reopen(queue v1alpha1.QueueName, why string) {
 	status := d.status
 	status.Phase, status.Used, status.SubmittedAt = v1alpha1.PhasePending, v1alpha1.Budgets{}, stamp(d.now)
 	status.MovedAt, status.StartedAt, status.FinishedAt = metav1.MicroTime{}, metav1.MicroTime{}, metav1.MicroTime{}
+	status.Verdicts = nil
 	d.Ended, d.Urgent, d.facts.Rejection = false, true, nil
 	if queue != "" && queue != d.Job.CurrentQueue() {
 		d.move(queue, why)

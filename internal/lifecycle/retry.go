@@ -38,6 +38,9 @@ func (d *Decision) afterFailure(open *v1alpha1.OpenAttempt, outcome *runner.Outc
 	retry := cmp.Or(open.Policy.Retry, &v1alpha1.Retry{})
 	backoff := cmp.Or(retry.Backoff, &v1alpha1.Backoff{})
 	index, rule := matchRule(retry, outcome)
+	if outcome.Snooze && outcome.Reason == v1alpha1.AttemptError {
+		rule = v1alpha1.RetryRule{Action: v1alpha1.RetryActionSnooze, Delay: outcome.SnoozeFor}
+	}
 	if rule.Memory != nil {
 		d.status.Memory = grow(open.Memory, rule.Memory)
 	}

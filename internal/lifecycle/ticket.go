@@ -5,6 +5,7 @@ import (
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/spawn"
 )
 
 // TicketOf tells the ledger about a stored Job.
@@ -19,7 +20,7 @@ func TicketOf(job *v1alpha1.Job) dispatch.Ticket {
 		ticket.Sequence = ticket.Version
 	}
 	untouched := len(status.Attempts) == 0 && status.MovedAt.IsZero() && status.LastRequest == nil
-	ticket.New = ticket.Unseen || untouched && status.Reason == v1alpha1.ReasonQueueNotFound
+	ticket.New = (ticket.Unseen || untouched && status.Reason == v1alpha1.ReasonQueueNotFound) && spawn.OriginOf(job).Role == ""
 
 	switch {
 	case status.Phase.Finished():
@@ -29,6 +30,8 @@ func TicketOf(job *v1alpha1.Job) dispatch.Ticket {
 		}
 	case status.Open != nil:
 		ticket.Stage = dispatch.Open
+	case fannedOut(status):
+		ticket.Stage = dispatch.Delegated
 	case !status.NextAttemptAt.IsZero():
 		ticket.Due, ticket.DueReason = status.NextAttemptAt.Time, pauseReason(status)
 	case spec.Delay != "" && ticket.Unseen:

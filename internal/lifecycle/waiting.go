@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -12,34 +13,70 @@ import (
 
 // considerStart is for a Job with no attempt open.
 func (d *Decision) considerStart() {
+	missing := d.resolve()
 	if d.turnAway() {
 		return
 	}
-	missing := d.resolve()
-	// The ledger has to see a closed attempt, a move or a reopening before it can admit the Job again.
-	settled := d.before.Status.Open == nil && !d.before.Status.Phase.Finished() && !d.Moved
+	missing = cmp.Or(missing, d.awaitDependencies(), d.heldByParent())
+	if missing == nil && !d.Ended {
+		d.skip()
+	}
+	if d.Ended {
+		return
+	}
+	delay := d.delay()
 	if !d.Moved {
-		if stop := d.judge(d.contracts, &contract.Subject{Until: d.now, Ready: missing == nil}); stop != nil {
+		if stop := d.judgeWaiting(missing == nil, delay); stop != nil {
 			d.carryOut(stop)
 			return
 		}
 		d.wakeAtDeadlines(d.contracts, 0)
 	}
 
-	switch requested := d.Job.RequestedStart(); {
-	case missing != nil:
-		d.say(missing.Reason, missing.Message)
-	case d.Job.Spec.Suspend:
-		d.say(v1alpha1.ReasonSuspended, "suspended: set spec.suspend to false to go on")
-	case !d.reached(requested):
-		d.say(v1alpha1.ReasonScheduled, "waiting until "+clockTime(requested))
-	case !d.reached(d.status.NextAttemptAt.Time):
-		d.say(pauseReason(d.status), fmt.Sprintf("%s; the next is due at %s", d.lastEnding(), clockTime(d.status.NextAttemptAt.Time)))
+	// The ledger has to see a closed attempt, a move or a reopening before it can admit the Job again.
+	settled := d.before.Status.Open == nil && d.before.Status.Phase != v1alpha1.PhaseRunning && !d.before.Status.Phase.Finished() && !d.Moved
+	switch cause := cmp.Or(missing, delay, d.unfulfilled); {
+	case cause != nil:
+		d.say(cause.Reason, cause.Message)
+	case settled && d.Job.Spec.ForEach != nil:
+		d.fanOut()
 	case settled:
 		d.Ready = true
 	case !d.Moved:
 		d.say(v1alpha1.ReasonQueued, "waiting to be admitted")
 	}
+}
+
+// delay says why the Job is not due, if it is not.
+func (d *Decision) delay() *dispatch.Cause {
+	switch requested, next := d.Job.RequestedStart(), d.status.NextAttemptAt.Time; {
+	case d.Job.Spec.Suspend:
+		return &dispatch.Cause{Reason: v1alpha1.ReasonSuspended, Message: "suspended: set spec.suspend to false to go on"}
+	case !d.reached(requested):
+		return &dispatch.Cause{Reason: v1alpha1.ReasonScheduled, Message: "waiting until " + clockTime(requested)}
+	case !d.reached(next):
+		return &dispatch.Cause{Reason: pauseReason(d.status), Message: fmt.Sprintf("%s; the next is due at %s", d.lastEnding(), clockTime(next))}
+	}
+	return nil
+}
+
+// judgeWaiting judges one contract at a time, because one that is being fulfilled may change the payload for
+// those after it. Until it is done, and it starts only when the Job is due, only time is judged.
+func (d *Decision) judgeWaiting(ready bool, delay *dispatch.Cause) *v1alpha1.Stop {
+	for i := range d.contracts {
+		bound := &d.contracts[i]
+		if ready && d.mayFulfil(bound) && contract.Judge(bound, d.subject(&contract.Subject{Ready: true})) != nil {
+			if d.unfulfilled = delay; delay == nil {
+				d.unfulfilled = d.fulfil(bound)
+			}
+			ready = d.unfulfilled == nil
+		}
+		if stop := d.judge(d.contracts[i:i+1], &contract.Subject{Until: d.now, Ready: ready}); stop != nil {
+			d.Spawn = nil
+			return stop
+		}
+	}
+	return nil
 }
 
 // Wait records what a ready Job waits for. Nothing announces that a lock has changed hands, or that another
@@ -54,7 +91,7 @@ func (d *Decision) Wait(cause dispatch.Cause, reviewAfter time.Duration) {
 
 // turnAway ends a Job that must never start.
 func (d *Decision) turnAway() bool {
-	fault := specFault(&d.Job.Spec)
+	fault := cmp.Or(d.origin.Fault, specFault(&d.Job.Spec))
 	switch rejection := d.facts.Rejection; {
 	case fault != "":
 		d.end(v1alpha1.PhaseFailed, v1alpha1.ReasonInvalidSpec, fault)
@@ -75,10 +112,10 @@ func specFault(spec *v1alpha1.JobSpec) string {
 	if size := len(jsontext.Payload(spec.Payload)); size > v1alpha1.MaxPayloadBytes {
 		return fmt.Sprintf("the payload has %d bytes, and the limit is %d: store it elsewhere, and pass a reference", size, v1alpha1.MaxPayloadBytes)
 	}
-	if size := len(jsontext.Headers(spec.Headers)); size > v1alpha1.MaxPayloadBytes {
-		return fmt.Sprintf("the headers have %d bytes, and the limit is %d", size, v1alpha1.MaxPayloadBytes)
+	if size := len(jsontext.Headers(spec.Headers)); size > v1alpha1.MaxPayloadBytes || len(spec.Headers) > maxHeaders {
+		return fmt.Sprintf("there are %d headers of %d bytes, and the limits are %d and %d", len(spec.Headers), size, maxHeaders, v1alpha1.MaxPayloadBytes)
 	}
-	return ""
+	return expressionFault(spec)
 }
 
 // expiry is when it becomes too late for the first process to start. It is zero if it never does.

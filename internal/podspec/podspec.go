@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +14,6 @@ import (
 	klabels "k8s.io/apimachinery/pkg/labels"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
-	"github.com/proviso-jobs/proviso/internal/jsontext"
 )
 
 // defaultGraceSeconds is the time from TERM to KILL, unless a template says otherwise.
@@ -100,17 +98,24 @@ func ProgramOf(defaults *v1alpha1.Work) v1alpha1.Program {
 	return v1alpha1.Program{Image: main.Image, Command: main.Command, Args: main.Args}
 }
 
-// Introduce gives the main container the variables that tell a process about its Job. They come first, so
-// that the Job's own can refer to them.
-func (p *Pod) Introduce(job *v1alpha1.Job, attempt int32) {
+// Briefing is what an attempt is told about its Job. The last three are JSON.
+type Briefing struct {
+	Job, Queue, Attempt string
+	// Index is empty but for a child of a forEach.
+	Index                    string
+	Payload, Headers, Inputs string
+}
+
+// Introduce gives the main container the briefing as variables. They come first, so that the Job's own can
+// refer to them.
+func (p *Pod) Introduce(briefing Briefing) {
 	literal := func(name, text string) corev1.EnvVar { return corev1.EnvVar{Name: name, Value: Literal(text)} }
 	ours := []corev1.EnvVar{
-		literal("PROVISO_JOB", job.Name),
-		literal("PROVISO_QUEUE", string(job.CurrentQueue())),
-		literal("PROVISO_ATTEMPT", strconv.Itoa(int(attempt))),
-		literal("PROVISO_PAYLOAD", jsontext.Payload(job.Spec.Payload)),
-		literal("PROVISO_HEADERS", jsontext.Headers(job.Spec.Headers)),
-		literal("PROVISO_INPUTS", "{}"),
+		literal("PROVISO_JOB", briefing.Job), literal("PROVISO_QUEUE", briefing.Queue), literal("PROVISO_ATTEMPT", briefing.Attempt),
+		literal("PROVISO_PAYLOAD", briefing.Payload), literal("PROVISO_HEADERS", briefing.Headers), literal("PROVISO_INPUTS", briefing.Inputs),
+	}
+	if briefing.Index != "" {
+		ours = append(ours, literal("PROVISO_INDEX", briefing.Index))
 	}
 	main := p.Main()
 	main.Env = slices.Concat(ours, slices.DeleteFunc(main.Env, func(theirs corev1.EnvVar) bool {

@@ -20,7 +20,13 @@ type Shape struct {
 // Shape returns the pod's shape, which shares memory with it. It reports false for a pod that a worker
 // cannot stand in for: one in which more happens than a process being started, or whose processes or
 // network are not its own.
-func (p *Pod) Shape() (Shape, bool) {
+func (p *Pod) Shape() (Shape, bool) { return p.shape(nil) }
+
+// ResidentShape is the shape of a worker that runs this command for all its attempts. It has all the env, as
+// that cannot change between them.
+func (p *Pod) ResidentShape(command []string) (Shape, bool) { return p.shape(command) }
+
+func (p *Pod) shape(resident []string) (Shape, bool) {
 	spec, main := p.Spec, *p.Main()
 	alone := len(spec.Containers) == 1 && len(spec.InitContainers) == 0
 	shares := spec.HostNetwork || spec.HostPID || spec.HostIPC || ptr.Deref(spec.ShareProcessNamespace, false)
@@ -33,9 +39,9 @@ func (p *Pod) Shape() (Shape, bool) {
 		return Shape{}, false
 	}
 
-	main.Command, main.Args, main.Env = nil, nil, nil
+	main.Command, main.Args, main.Env = resident, nil, nil
 	for _, variable := range p.Main().Env {
-		if variable.ValueFrom != nil {
+		if variable.ValueFrom != nil || resident != nil {
 			main.Env = append(main.Env, variable)
 		}
 	}

@@ -74,6 +74,9 @@ type Outcome struct {
 	Output     output.Report
 	// Stopped is true if Stop is known to have reached the process while it ran.
 	Stopped bool
+	// Snooze is true if a resident server asked for the attempt to be put off; by SnoozeFor, if that is set.
+	Snooze    bool
+	SnoozeFor v1alpha1.Duration
 	// Hopeless is true if no other attempt could do better, as when the API server finds the pod invalid.
 	Hopeless bool
 }

@@ -42,6 +42,9 @@ type Plan struct {
 	Pod     *podspec.Pod
 	Policy  v1alpha1.Policy
 	Watches []output.Watch
+	// Server, unless nil, is to be sent the briefing. Otherwise that is in the pod's env.
+	Server   *v1alpha1.Server
+	Briefing podspec.Briefing
 }
 
 // DefaultStartTimeout is the startTimeout of a Job that states none.

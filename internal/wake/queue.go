@@ -17,21 +17,21 @@ const (
 	deadlinePriority = 100
 	// An error is retried within longestRetry. The default of 1,000 s would outlast most deadlines.
 	firstRetry, longestRetry = 5 * time.Millisecond, 5 * time.Second
-	// soon is long enough for the changes of a busy moment to be handled as one.
-	soon = 250 * time.Millisecond
 )
 
 // Queue is a controller's work queue, which can be filled before the controller starts.
 type Queue struct {
 	work   priorityqueue.PriorityQueue[reconcile.Request]
 	alarms *Alarms[types.NamespacedName]
+	soon   time.Duration
 	// pending has the keys of the calls of Soon that are still to be passed on.
 	pending sync.Map
 }
 
-// NewQueue returns the queue for the controller of this name.
-func NewQueue(name string, clock clock.WithDelayedExecution) *Queue {
-	q := &Queue{work: priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) {
+// NewQueue returns the queue for the controller of this name. Soon is how long changes are gathered, to be
+// handled as one.
+func NewQueue(name string, clock clock.WithDelayedExecution, soon time.Duration) *Queue {
+	q := &Queue{soon: soon, work: priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) {
 		options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry)
 	})}
 	q.alarms = NewAlarms(clock, func(key types.NamespacedName) { q.add(key, priorityqueue.AddOpts{Priority: new(deadlinePriority)}) })
@@ -54,7 +54,7 @@ func (q *Queue) Now(key types.NamespacedName) { q.add(key, priorityqueue.AddOpts
 func (q *Queue) Soon(key types.NamespacedName) {
 	// A busy queue calls this many times for each job, and each call of the work queue wakes a goroutine.
 	if _, pending := q.pending.LoadOrStore(key, nil); !pending {
-		time.AfterFunc(soon, func() {
+		time.AfterFunc(q.soon, func() {
 			q.pending.Delete(key)
 			q.Now(key)
 		})

@@ -23,6 +23,10 @@ func Specs(newWorld func() *World, sharedManager bool) {
 		Describe("A queue", func() { queueSpecs(w) })
 		Describe("Locks and unique keys", func() { lockSpecs(w) })
 		Describe("Requests", func() { requestSpecs(w) })
+		Describe("Dependencies", func() { dependencySpecs(w) })
+		Describe("A forEach", func() { forEachSpecs(w) })
+		Describe("Follow-ups", func() { followUpSpecs(w) })
+		Describe("Fulfilment", func() { fulfilmentSpecs(w) })
 		Describe("Clean-up", func() { retentionSpecs(w) })
 	})
 }

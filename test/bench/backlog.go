@@ -27,7 +27,8 @@ func (b *bench) backlog(queues int) {
 		}
 		where = "in its queue"
 	}
-	rate := func(title string) row { return b.measure(plain, burst(title, namespace, scaled(2000))) }
+	// Long enough to take in several of the API server's garbage collections, which grow with the backlog.
+	rate := func(title string) row { return b.measure(plain, burst(title, namespace, scaled(6000))) }
 	b.drive(plain, burst("Warm-up", namespace, scaled(200)))
 	base, piled := rate("None waiting "+where), 0
 

@@ -48,6 +48,7 @@ func (b *bench) containers() {
 	guarded := b.measure(b.guardedJobs(namespace), many)
 	agentMiB := residentMiB("agent")
 	b.dropQueue(namespace, "guarded")
+	resident := b.resident(namespace)
 
 	// More at once would not fit the node, and would wait for the scheduler to try again.
 	b.proviso("Queue", namespace, "pods", fmt.Sprintf(`concurrency: 100, defaults: {image: %q}`, image))
@@ -63,10 +64,12 @@ func (b *bench) containers() {
 	b.find("Warm rate, to the floor's", "55%", warm.PerSecond >= 0.55*floor.PerSecond, "%.0f%%", 100*warm.PerSecond/floor.PerSecond)
 	b.find("Warm latency, to batch/v1's", "1/100", 100*warmSingle.Median <= batchSingle.Median, "1/%d", batchSingle.Median/warmSingle.Median)
 	b.find("Three contracts and 4 KiB each way, to the plain rate", "75%", guarded.PerSecond >= 0.75*warm.PerSecond, "%.0f%%", 100*guarded.PerSecond/warm.PerSecond)
+	b.find("A resident server, to the plain rate", "75%", resident.PerSecond >= 0.75*warm.PerSecond, "%.0f%%", 100*resident.PerSecond/warm.PerSecond)
 	b.find("A pod each, to bare pods' rate", "90%", pods.PerSecond >= 0.9*bare.PerSecond, "%.0f%%", 100*pods.PerSecond/bare.PerSecond)
 	b.find("A pod each, to batch/v1's rate", "over 100%", pods.PerSecond > batch.PerSecond, "%.0f%%", 100*pods.PerSecond/batch.PerSecond)
 	diskMiB := float64(must(os.Stat("bin/linux/agent")).Size()) / mebibyte
 	b.find("Agent on disk, and resident", "10 and 20 MiB", diskMiB < 10 && agentMiB < 20, "%.1f and %.1f MiB", diskMiB, agentMiB)
+	b.chains(b.namespace())
 	b.breaches(b.namespace())
 }
 
@@ -80,6 +83,28 @@ func (b *bench) guardedJobs(namespace string) system {
 	return provisoJobs(warmName+", 3 contracts, 4 KiB", "guarded", func(job *v1alpha1.Job) {
 		job.Spec.Payload, job.Spec.Command = payload, []string{"sh", "-c", `echo "$PROVISO_PAYLOAD" >$PROVISO_RESULT`}
 	})
+}
+
+// chains times chains of dependencies, from when the first Job may start until the last has succeeded.
+func (b *bench) chains(namespace string) {
+	b.warmQueue(namespace, "chain", 1, "")
+	perLink := func(length int) time.Duration {
+		link := func(i int) string { return fmt.Sprint("of-", length, "-", i) }
+		inParallel(length-1, func(i int) {
+			b.proviso("Job", namespace, link(i+1), fmt.Sprintf(`queue: chain, command: ["true"], dependsOn: [%s]`, link(i)))
+		})
+		started := time.Now()
+		b.proviso("Job", namespace, link(0), `queue: chain, command: ["true"]`)
+		var last v1alpha1.Job
+		until("the chain", func() bool {
+			check(b.api.Get(b.ctx, client.ObjectKey{Namespace: namespace, Name: link(length - 1)}, &last))
+			return last.Status.Phase == v1alpha1.PhaseSucceeded
+		})
+		return last.Status.FinishedAt.Sub(started) / time.Duration(length)
+	}
+	short, long := perLink(scaled(100)), perLink(scaled(1000))
+	b.find("A link in a chain of 100 dependencies, and of 1,000", "the same", long < short*3/2, "%s and %s", span(short), span(long))
+	b.dropQueue(namespace, "chain")
 }
 
 // breaches times a running job from its deadline to its start on another queue: on idle queues, behind a

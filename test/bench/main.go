@@ -64,9 +64,12 @@ func main() {
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	ctrl.SetLogger(zap.New(zap.WriteTo(os.Stderr)))
-	if flag.Arg(0) == "report" {
+	switch flag.Arg(0) {
+	case "report":
 		report()
 		return
+	case "serve":
+		serve()
 	}
 	if os.Getenv("PROVISO_CLUSTER") == "" {
 		log.Fatal("the benchmark floods its cluster, so it runs only on one that hack/cluster has started")

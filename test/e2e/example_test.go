@@ -3,10 +3,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
-	"regexp"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -16,14 +12,11 @@ import (
 var _ = Describe("The example", func() {
 	OnBothRunners(newWorld, func(w *World) {
 		It("has its write refused on fast, and succeeds on slow", func() {
-			text, err := os.ReadFile("../../config/samples/read-only.yaml")
-			Expect(err).NotTo(HaveOccurred())
+			var coldly []string
 			if !w.Warm {
-				text = regexp.MustCompile(`(?m)^ *workers:.*\n`).ReplaceAll(text, nil)
+				coldly = []string{"workers: {min: 2}", ""}
 			}
-			file := filepath.Join(w.Dir, "example.yaml")
-			Expect(os.WriteFile(file, text, 0o600)).To(Succeed())
-			in(w, "apply", "--filename", file)
+			applySample(w, "read-only", coldly...)
 			in(w, "wait", "pjob/report", "--for=condition=Finished", "--timeout=90s")
 
 			status := w.Ended("report")
@@ -34,7 +27,7 @@ var _ = Describe("The example", func() {
 			Expect(in(w, "get", "pjobs", "--field-selector=status.phase=Succeeded,status.queue=slow")).
 				To(MatchRegexp(`report +slow +Succeeded +Succeeded +2 +no-writes`))
 			Eventually(func() string { return in(w, "events", "--for=jobs.proviso.dev/report") }).Should(ContainSubstring("ContractBreached"))
-			Expect(in(w, "apply", "--filename", file)).NotTo(ContainSubstring("configured"))
+			Expect(applySample(w, "read-only", coldly...)).NotTo(ContainSubstring("configured"))
 
 			w.Job("only-fails").In("fast").Runs(`exit 1`).Create()
 			Expect(w.Finished("only-fails")).To(And(Be("Failed", "Error"), HaveBreaches()))

@@ -119,6 +119,50 @@ spec:
                 required:
                 - max
                 type: object
+              fulfil:
+                description: |-
+                  Fulfil lists the steps that try to make a Before assertion true. They run in order, before the
+                  subcontracts and once more after them, and stop as soon as it holds.
+                items:
+                  description: |-
+                    Step is a child Job that tries to make an assertion true. It gets the payload, and its result is merged
+                    into that as a JSON merge patch (RFC 7386).
+                  properties:
+                    args:
+                      description: Args are the arguments of the command.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    command:
+                      description: |-
+                        Command of the main container. It is not run in a shell, and $(NAME) is expanded as in a pod.
+                        Unset: the image's entrypoint, which needs a pod of its own rather than a warm worker.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    image:
+                      description: 'Image of the main container. Unset: the template''s,
+                        or else that of the Job''s own queue.'
+                      minLength: 1
+                      type: string
+                    queue:
+                      description: 'Queue that the step runs in, and whose defaults
+                        it has. Unset: none.'
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be the name of a Queue: lower-case letters,
+                          digits, ''-'' and ''.'''
+                        rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a step needs a queue or an image
+                    rule: has(self.queue) || has(self.image)
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               onBreach:
                 description: OnBreach says what happens to a Job that breaks the promise.
                 properties:
@@ -132,6 +176,15 @@ spec:
                     - Halt
                     - Requeue
                     type: string
+                  notify:
+                    description: Notify names a queue that gets a follow-up Job with
+                      the breach as its payload, whatever the action.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the name of a Queue: lower-case letters, digits,
+                        ''-'' and ''.'''
+                      rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
                   queue:
                     description: Queue is where Requeue sends the Job.
                     maxLength: 253
@@ -404,6 +457,22 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              subcontracts:
+                description: |-
+                  Subcontracts name further Before assertions, whose fulfilment may let the steps succeed. A cycle makes
+                  the Contract invalid, as does a tree of more than 32.
+                items:
+                  description: ContractName is the name of a Contract in the same
+                    namespace.
+                  maxLength: 253
+                  type: string
+                  x-kubernetes-validations:
+                  - message: 'must be the name of a Contract: lower-case letters,
+                      digits, ''-'' and ''.'''
+                    rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               trigger:
                 description: 'Trigger says when assert is judged: Before an attempt,
                   or After one that succeeded. Unset: After.'
@@ -425,6 +494,9 @@ spec:
             - message: onBreach.queue must be one of queue.names
               rule: '!has(self.queue) || !self.?onBreach.?queue.hasValue() || self.onBreach.queue
                 in self.queue.names'
+            - message: fulfil and subcontracts go with assert and trigger Before
+              rule: '!(has(self.fulfil) || has(self.subcontracts)) || self.?trigger.orValue(''After'')
+                == ''Before'''
           status:
             default: {}
             description: Status says whether the Contract can be used.

@@ -108,6 +108,21 @@ spec:
                     (write a day as 24h)
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
                     && size(self) > 0
+              dependsOn:
+                description: |-
+                  DependsOn names the Jobs that must succeed first. Their results are the inputs, by name. One that fails
+                  fails this Job, and one that is missing makes it wait. None is deleted while this Job needs it.
+                items:
+                  description: JobName is the name of a Job in the same namespace.
+                  maxLength: 253
+                  type: string
+                  x-kubernetes-validations:
+                  - message: 'must be the name of a Job: lower-case letters, digits,
+                      ''-'' and ''.'''
+                    rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
               env:
                 description: Env of the main container. A variable replaces one of
                   the same name from the queue or the template.
@@ -335,6 +350,33 @@ spec:
                     (write a day as 24h)
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}([.][0-9]+)?ms)?$')
                     && size(self) > 0
+              forEach:
+                description: ForEach runs the work once for each item, as child Jobs.
+                  This Job holds no slot, and ends when they have.
+                properties:
+                  count:
+                    description: Count stands for the items 0, 1, 2 and so on.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  group:
+                    description: 'Group is CEL, over item too, that gives the child''s
+                      group. Unset: the Job''s own.'
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                  items:
+                    description: |-
+                      Items is CEL over payload, headers, inputs and job that gives a list, of 10,000 at most. Each item is
+                      the payload of one child.
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: forEach takes either items or count
+                  rule: has(self.items) != has(self.count)
               group:
                 description: |-
                   Group is a sub-queue, such as a tenant. The groups of a queue take turns, and the Queue's
@@ -378,6 +420,76 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a time such as 2030-01-02T15:04:05Z
                   rule: self > timestamp('1970-01-01T00:00:00Z')
+              onFailure:
+                description: |-
+                  OnFailure lists the Jobs to make after a failure, with the failed Job's payload as theirs and the cause
+                  in their headers. A Job's list replaces that of its own queue.
+                items:
+                  description: FollowUp is a new Job that runs a queue's defaults,
+                    with fresh budgets. Headers travel along to it.
+                  properties:
+                    headers:
+                      description: Headers is CEL, over the same, that gives a map
+                        of headers to set. A null removes one.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    payload:
+                      description: |-
+                        Payload is CEL, over the ended Job's payload, headers, inputs, job, result and attempt, that gives the
+                        new Job's payload.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    queue:
+                      description: Queue whose defaults say what runs.
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be the name of a Queue: lower-case letters,
+                          digits, ''-'' and ''.'''
+                        rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                  required:
+                  - queue
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
+              onSuccess:
+                description: |-
+                  OnSuccess lists the Jobs to make after a success, with the result as their payload. A Job's list
+                  replaces that of its own queue.
+                items:
+                  description: FollowUp is a new Job that runs a queue's defaults,
+                    with fresh budgets. Headers travel along to it.
+                  properties:
+                    headers:
+                      description: Headers is CEL, over the same, that gives a map
+                        of headers to set. A null removes one.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    payload:
+                      description: |-
+                        Payload is CEL, over the ended Job's payload, headers, inputs, job, result and attempt, that gives the
+                        new Job's payload.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    queue:
+                      description: Queue whose defaults say what runs.
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be the name of a Queue: lower-case letters,
+                          digits, ''-'' and ''.'''
+                        rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                  required:
+                  - queue
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               payload:
                 description: Payload is any JSON value, of 64 KiB at most. The process
                   reads it from PROVISO_PAYLOAD.
@@ -614,6 +726,13 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              skipIf:
+                description: |-
+                  SkipIf is CEL over payload, headers, inputs and job. If it is true once the dependencies have
+                  succeeded, the Job ends Succeeded, with reason Skipped, and nothing runs.
+                maxLength: 2048
+                minLength: 1
+                type: string
               startTimeout:
                 description: |-
                   StartTimeout is how long a bad image, a missing Secret or a refused pod is put up with before the
@@ -4763,6 +4882,59 @@ spec:
                     minLength: 1
                     type: string
                 type: object
+              children:
+                description: Children counts the child Jobs of a forEach.
+                properties:
+                  active:
+                    description: Active is how many children exist and have not ended.
+                    format: int32
+                    type: integer
+                  failed:
+                    description: Failed is how many have failed or were cancelled.
+                    format: int32
+                    type: integer
+                  round:
+                    description: Round goes up when the Job is retried or moved, which
+                      reopens the children that did not succeed.
+                    format: int32
+                    type: integer
+                  stop:
+                    description: Stop says why the children are being cancelled.
+                    properties:
+                      at:
+                        description: At is when the stop was decided.
+                        format: date-time
+                        type: string
+                      cause:
+                        description: |-
+                          Cause is Timeout, StartTimeout or Expired; a contract's Halt or Requeue; or a request's Cancel, Move
+                          or Complete.
+                        type: string
+                      message:
+                        description: Message is the cause in words.
+                        type: string
+                      queue:
+                        description: Queue is where Requeue or Move sends the Job.
+                        type: string
+                    required:
+                    - at
+                    - cause
+                    - message
+                    type: object
+                  succeeded:
+                    description: Succeeded is how many have succeeded.
+                    format: int32
+                    type: integer
+                  total:
+                    description: Total is the number of items.
+                    format: int32
+                    type: integer
+                required:
+                - active
+                - failed
+                - succeeded
+                - total
+                type: object
               conditions:
                 description: |-
                   Conditions are Complete or Failed at the end, and Finished for either; Breached once a contract was
@@ -4964,6 +5136,78 @@ spec:
                 - openedAt
                 - runner
                 type: object
+              owes:
+                description: Owes lists the follow-ups that are still to be made.
+                  The Job is not deleted until they exist.
+                items:
+                  description: Debt is a follow-up that is owed, and not yet known
+                    to exist.
+                  properties:
+                    breach:
+                      description: Breach is set if the follow-up is a contract's
+                        notification.
+                      properties:
+                        action:
+                          description: 'Action that the contract calls for: Record,
+                            Halt or Requeue.'
+                          enum:
+                          - Record
+                          - Halt
+                          - Requeue
+                          type: string
+                        actual:
+                          description: Actual is what was found instead.
+                          type: string
+                        at:
+                          description: At is when the breach was found.
+                          format: date-time
+                          type: string
+                        attempt:
+                          description: Attempt that broke it. Unset if the Job was
+                            waiting.
+                          format: int32
+                          type: integer
+                        contract:
+                          description: Contract that was broken.
+                          type: string
+                        expected:
+                          description: Expected is what the contract asks for.
+                          type: string
+                        message:
+                          description: Message is that of the assertion which failed,
+                            or else its name.
+                          type: string
+                        queue:
+                          description: Queue that the Job was in.
+                          type: string
+                        to:
+                          description: To is the queue that Requeue sent the Job to.
+                          type: string
+                      required:
+                      - action
+                      - actual
+                      - at
+                      - contract
+                      - expected
+                      type: object
+                    followUp:
+                      description: FollowUp is what to make.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    key:
+                      description: Key tells it from every other that the Job has
+                        owed. The new Job's name is made from it.
+                      type: string
+                  required:
+                  - followUp
+                  - key
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              payload:
+                description: Payload is the Job's payload as fulfilment has left it.
+                  Unset if no step has run.
+                x-kubernetes-preserve-unknown-fields: true
               phase:
                 default: Pending
                 description: Phase is Pending (also while a pod is starting), Running,
@@ -4979,6 +5223,16 @@ spec:
               result:
                 description: Result is what the last process wrote to the file PROVISO_RESULT.
                   Text that is not JSON is a string.
+                x-kubernetes-preserve-unknown-fields: true
+              round:
+                description: Round, for a child of a forEach, is the round of its
+                  parent that it last took part in.
+                format: int32
+                type: integer
+              sequel:
+                description: Sequel is what the Job's own queue says is to follow
+                  it.
+                type: object
                 x-kubernetes-preserve-unknown-fields: true
               sequence:
                 description: Sequence orders Jobs that were created in the same second.
@@ -5024,6 +5278,56 @@ spec:
                     format: int32
                     type: integer
                 type: object
+              verdicts:
+                description: Verdicts are the trees of the contracts that needed fulfilment,
+                  depth first.
+                items:
+                  description: Verdict is how the fulfilment of one contract went.
+                  properties:
+                    actual:
+                      description: Actual gives the values that it read, or the error.
+                      type: string
+                    contract:
+                      description: Contract that was to be fulfilled.
+                      type: string
+                    expected:
+                      description: Expected is the assertion that was not true.
+                      type: string
+                    holds:
+                      description: Holds is whether its assertions were true at the
+                        last check.
+                      type: boolean
+                    open:
+                      description: Open is true while its steps or subcontracts are
+                        still under way.
+                      type: boolean
+                    path:
+                      description: Path leads to it from the contract that the Job
+                        or its queue names, as in "parent/child".
+                      type: string
+                    steps:
+                      description: Steps are those that were run for it, in order.
+                      items:
+                        description: StepRun is one run of a Step.
+                        properties:
+                          error:
+                            description: Error is why it changed nothing, if it failed.
+                            type: string
+                          job:
+                            description: Job that ran it.
+                            type: string
+                        required:
+                        - job
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - contract
+                  - holds
+                  - path
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
             x-kubernetes-map-type: atomic
         required:
@@ -5040,14 +5344,17 @@ spec:
             dyn(self.spec).?timeout, dyn(self.spec).?startTimeout, dyn(self.spec).?retry,
             dyn(self.spec).?payload, dyn(self.spec).?headers, dyn(self.spec).?notBefore,
             dyn(self.spec).?delay, dyn(self.spec).?expireAfter, dyn(self.spec).?group,
-            dyn(self.spec).?locks, dyn(self.spec).?uniqueKey] == [dyn(oldSelf.spec).?queue,
-            dyn(oldSelf.spec).?contracts, dyn(oldSelf.spec).?image, dyn(oldSelf.spec).?command,
-            dyn(oldSelf.spec).?args, dyn(oldSelf.spec).?env, dyn(oldSelf.spec).?envFrom,
-            dyn(oldSelf.spec).?resources, dyn(oldSelf.spec).?template, dyn(oldSelf.spec).?mainContainer,
-            dyn(oldSelf.spec).?timeout, dyn(oldSelf.spec).?startTimeout, dyn(oldSelf.spec).?retry,
-            dyn(oldSelf.spec).?payload, dyn(oldSelf.spec).?headers, dyn(oldSelf.spec).?notBefore,
-            dyn(oldSelf.spec).?delay, dyn(oldSelf.spec).?expireAfter, dyn(oldSelf.spec).?group,
-            dyn(oldSelf.spec).?locks, dyn(oldSelf.spec).?uniqueKey]
+            dyn(self.spec).?locks, dyn(self.spec).?uniqueKey, dyn(self.spec).?dependsOn,
+            dyn(self.spec).?skipIf, dyn(self.spec).?forEach, dyn(self.spec).?onSuccess,
+            dyn(self.spec).?onFailure] == [dyn(oldSelf.spec).?queue, dyn(oldSelf.spec).?contracts,
+            dyn(oldSelf.spec).?image, dyn(oldSelf.spec).?command, dyn(oldSelf.spec).?args,
+            dyn(oldSelf.spec).?env, dyn(oldSelf.spec).?envFrom, dyn(oldSelf.spec).?resources,
+            dyn(oldSelf.spec).?template, dyn(oldSelf.spec).?mainContainer, dyn(oldSelf.spec).?timeout,
+            dyn(oldSelf.spec).?startTimeout, dyn(oldSelf.spec).?retry, dyn(oldSelf.spec).?payload,
+            dyn(oldSelf.spec).?headers, dyn(oldSelf.spec).?notBefore, dyn(oldSelf.spec).?delay,
+            dyn(oldSelf.spec).?expireAfter, dyn(oldSelf.spec).?group, dyn(oldSelf.spec).?locks,
+            dyn(oldSelf.spec).?uniqueKey, dyn(oldSelf.spec).?dependsOn, dyn(oldSelf.spec).?skipIf,
+            dyn(oldSelf.spec).?forEach, dyn(oldSelf.spec).?onSuccess, dyn(oldSelf.spec).?onFailure]
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .status.reason

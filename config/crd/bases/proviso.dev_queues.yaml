@@ -350,6 +350,76 @@ spec:
                       are stopped. Needed if the template has several.
                     maxLength: 63
                     type: string
+                  onFailure:
+                    description: |-
+                      OnFailure lists the Jobs to make after a failure, with the failed Job's payload as theirs and the cause
+                      in their headers. A Job's list replaces that of its own queue.
+                    items:
+                      description: FollowUp is a new Job that runs a queue's defaults,
+                        with fresh budgets. Headers travel along to it.
+                      properties:
+                        headers:
+                          description: Headers is CEL, over the same, that gives a
+                            map of headers to set. A null removes one.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                        payload:
+                          description: |-
+                            Payload is CEL, over the ended Job's payload, headers, inputs, job, result and attempt, that gives the
+                            new Job's payload.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                        queue:
+                          description: Queue whose defaults say what runs.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be the name of a Queue: lower-case letters,
+                              digits, ''-'' and ''.'''
+                            rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                      required:
+                      - queue
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  onSuccess:
+                    description: |-
+                      OnSuccess lists the Jobs to make after a success, with the result as their payload. A Job's list
+                      replaces that of its own queue.
+                    items:
+                      description: FollowUp is a new Job that runs a queue's defaults,
+                        with fresh budgets. Headers travel along to it.
+                      properties:
+                        headers:
+                          description: Headers is CEL, over the same, that gives a
+                            map of headers to set. A null removes one.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                        payload:
+                          description: |-
+                            Payload is CEL, over the ended Job's payload, headers, inputs, job, result and attempt, that gives the
+                            new Job's payload.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                        queue:
+                          description: Queue whose defaults say what runs.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be the name of a Queue: lower-case letters,
+                              digits, ''-'' and ''.'''
+                            rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                      required:
+                      - queue
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
                   resources:
                     description: Resources of the main container. After a move, those
                       that the new queue states win over the Job's.
@@ -4623,7 +4693,7 @@ spec:
                 type: object
               retention:
                 description: |-
-                  Retention says how many finished Jobs to keep, among those with generated names. A Job that someone
+                  Retention says how many finished Jobs to keep, among those with generated names or made by Proviso. A Job that someone
                   named is deleted only by its own ttlAfterFinished.
                 properties:
                   failed:
@@ -4679,12 +4749,40 @@ spec:
                     format: int32
                     minimum: 0
                     type: integer
+                  server:
+                    description: |-
+                      Server is started once in each worker, and gets each Job that has no command as an HTTP request. It is
+                      for applications that take seconds to boot.
+                    properties:
+                      command:
+                        description: Command starts it, in the main container.
+                        items:
+                          type: string
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      port:
+                        description: Port is where it listens, on 127.0.0.1.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        x-kubernetes-validations:
+                        - message: port 47433 is the agent's
+                          rule: self != 47433
+                    required:
+                    - command
+                    - port
+                    type: object
                 type: object
             type: object
             x-kubernetes-validations:
             - message: workers.min cannot be more than concurrency
               rule: '!has(self.workers) || !has(self.workers.min) || self.workers.min
                 <= self.concurrency'
+            - message: workers.server gets the Jobs that have no command, so defaults.command
+                would leave it none
+              rule: '!self.?workers.?server.hasValue() || !self.?defaults.?command.hasValue()'
           status:
             default: {}
             description: Status counts the queue's Jobs. It is written at most once

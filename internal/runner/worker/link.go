@@ -134,6 +134,7 @@ func (r *Runner) serve(ctx context.Context, w *worker) error {
 		s := w.seat
 		busy := s != nil && s.started && !s.void && !s.exited()
 		sent := busy && s.sent
+		booting := sent && s.progress != nil && s.progress.StartedAt.IsZero()
 		if busy {
 			s.sent = true
 			if s.stopping {
@@ -145,6 +146,8 @@ func (r *Runner) serve(ctx context.Context, w *worker) error {
 		var progress agent.Progress
 		var err error
 		switch {
+		case booting:
+			progress, err = client.AwaitStart(ctx, s.number, heartbeat)
 		case sent:
 			progress, err = client.Await(ctx, s.number, heartbeat)
 		case busy:
@@ -172,6 +175,7 @@ func (r *Runner) noteProgress(w *worker, s *seat, progress agent.Progress) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	first := s.progress == nil
+	news := first || s.progress.StartedAt.IsZero()
 	s.progress, s.plan = &progress, nil
 	if first {
 		w.next, w.served = s.number+1, w.served+1
@@ -180,7 +184,7 @@ func (r *Runner) noteProgress(w *worker, s *seat, progress agent.Progress) {
 		w.retiring = w.retiring || progress.Exit.Spent
 		r.settle(w)
 	}
-	if first || s.exited() {
+	if news || s.exited() {
 		r.WakeJob(s.claim.JobKey())
 	}
 }

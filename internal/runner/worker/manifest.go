@@ -2,6 +2,7 @@ package worker
 
 import (
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,14 +33,19 @@ const (
 type shape struct {
 	id  string
 	pod *podspec.Pod
+	// resident means that the pod's command is a port, followed by the command of a server.
+	resident bool
 }
 
-func (r *Runner) shapeOf(pod *podspec.Pod) shape {
+func (r *Runner) shapeOf(pod *podspec.Pod, server *v1alpha1.Server) shape {
 	plain, possible := pod.Shape()
+	if server != nil {
+		plain, possible = pod.ResidentShape(slices.Concat([]string{strconv.Itoa(int(server.Port))}, server.Command))
+	}
 	if !possible {
 		return shape{}
 	}
-	return shape{plain.ID + "-" + clip.Hash(r.identity.AgentImage), plain.Pod}
+	return shape{plain.ID + "-" + clip.Hash(r.identity.AgentImage), plain.Pod, server != nil}
 }
 
 func (r *Runner) owns(pod *corev1.Pod) bool {
@@ -54,6 +60,9 @@ func (r *Runner) manifestOf(queue types.NamespacedName, wanted shape) *corev1.Po
 	main.Command = []string{agent.Program, "serve", agent.EncodeKey(r.identity.Key)}
 	for _, dir := range template.ScratchDirs() {
 		main.Command = append(main.Command, podspec.Literal(dir))
+	}
+	if wanted.resident {
+		main.Command = slices.Concat(main.Command, []string{"--"}, wanted.pod.Main().Command)
 	}
 	template.MountScratch(main, agent.Home)
 

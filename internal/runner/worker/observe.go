@@ -2,6 +2,8 @@ package worker
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,6 +61,8 @@ func (r *Runner) observe(job *v1alpha1.Job, key types.NamespacedName) (seen runn
 		seen.RecheckAt = now.Add(askAgain)
 	case !s.started:
 		seen.State = runner.Unstarted
+	case s.progress != nil && w.answering && seen.StartedAt.IsZero():
+		seen.State = runner.Starting
 	case s.progress != nil && w.answering:
 		seen.State = runner.Running
 	}
@@ -68,8 +72,11 @@ func (r *Runner) observe(job *v1alpha1.Job, key types.NamespacedName) (seen runn
 func outcomeOf(exit *agent.Exit, job *v1alpha1.Job, w *worker) *runner.Outcome {
 	outcome := runner.Exited(exit.Code, exit.At, exit.Result, agent.MaxResultBytes)
 	outcome.Output, outcome.Stopped = exit.Output, exit.Interruption == agent.ByOperator
+	if exit.Answer != nil {
+		readAnswer(exit.Answer, outcome)
+	}
 	switch {
-	case exit.StartError != "":
+	case exit.StartError != "" && exit.Interruption == "":
 		outcome.Fail(v1alpha1.AttemptStartFailed, runner.CannotStart+exit.StartError)
 	case exit.Interruption == agent.ByTimeout:
 		outcome.Fail(v1alpha1.AttemptTimedOut, runner.TimedOut(job.Status.Open.Policy.Timeout))
@@ -81,6 +88,19 @@ func outcomeOf(exit *agent.Exit, job *v1alpha1.Job, w *worker) *runner.Outcome {
 		outcome.Fail(v1alpha1.AttemptError, "the file PROVISO_RESULT cannot be read: "+exit.ResultError)
 	}
 	return outcome
+}
+
+func readAnswer(answer *agent.Answer, outcome *runner.Outcome) {
+	if answer.Failure != "" {
+		outcome.Fail(v1alpha1.AttemptError, answer.Failure)
+		return
+	}
+	if outcome.ExitCode = nil; answer.Status/100 != 2 {
+		outcome.Fail(v1alpha1.AttemptError, fmt.Sprintf("the server answered %d %s", answer.Status, http.StatusText(answer.Status)))
+	}
+	if outcome.Snooze = answer.Status == http.StatusTooManyRequests; outcome.Snooze && answer.RetryAfter > 0 {
+		outcome.SnoozeFor = v1alpha1.Duration(answer.RetryAfter.String())
+	}
 }
 
 // death is the outcome of an attempt whose worker ended without reporting one.

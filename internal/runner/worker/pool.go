@@ -126,7 +126,7 @@ func (p *pool) leaveLine(s *seat) {
 
 // delay says what a seat in line waits for.
 func (p *pool) delay(shapeID string) *dispatch.Cause {
-	if t := p.troubles[shapeID]; t != nil && !t.fault() {
+	if t := p.troubles[shapeID]; t != nil && (!t.fault() || t.shape.resident) {
 		return &dispatch.Cause{Reason: t.Reason, Message: t.Message}
 	}
 	return &dispatch.Cause{Reason: v1alpha1.ReasonWaitingForWorker, Message: fmt.Sprintf("waiting for a worker of queue %q", p.key.Name)}
@@ -142,7 +142,7 @@ func (r *Runner) noteTrouble(p *pool, shapeID string, obstacle runner.Obstacle) 
 	news := t.Message != obstacle.Message
 	t.Obstacle = obstacle
 	t.retryAt = now.Add(retryDelay(t, now))
-	if news || t.fault() {
+	if news || t.fault() && !t.shape.resident {
 		r.wakeLine(p, shapeID)
 		r.hooks.PoolChanged(p.key)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/agent"
 	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/jsontext"
 	"github.com/proviso-jobs/proviso/internal/runner"
 )
 
@@ -83,19 +84,25 @@ func New(surroundings runner.Surroundings, identity Identity, hooks Hooks) *Runn
 }
 
 // Place implements runner.Runner. It passes on an attempt that no worker can stand in for, or whose workers
-// do not come up: a pod of its own then shows what, if anything, is wrong with the Job.
+// do not come up: a pod of its own then shows what, if anything, is wrong with the Job. An attempt for a
+// server has nowhere else to go, and waits.
 func (r *Runner) Place(plan *runner.Plan) runner.Placement {
 	var wanted shape
-	if r.enabled(plan.Claim.QueueKey()) && len(plan.Pod.Main().Command) > 0 {
-		wanted = r.shapeOf(plan.Pod)
+	if r.enabled(plan.Claim.QueueKey()) && (len(plan.Pod.Main().Command) > 0 || plan.Server != nil) {
+		wanted = r.shapeOf(plan.Pod, plan.Server)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p, s := r.pools[plan.Claim.QueueKey()], r.seats[plan.Claim.JobUID]
-	usable := wanted.id != "" && p != nil && p.enabled() && p.canServe(wanted, r.Clock.Now())
+	usable := wanted.id != "" && p != nil && p.enabled() && (p.canServe(wanted, r.Clock.Now()) || wanted.resident)
 	if s != nil && (!usable || s.void || s.started || s.pool != p || s.shape.id != wanted.id || s.claim.Number != plan.Claim.Number) {
 		r.letGo(s)
 		s = nil
+	}
+	if !usable && plan.Server != nil { // with an agent image, the Queue's change is about to wake the Job
+		return runner.Placement{Wait: &dispatch.Cause{
+			Reason: v1alpha1.ReasonWaitingForWorker, Message: "waiting for a worker: see the WorkersReady condition of Queue " + string(plan.Claim.Queue),
+		}}
 	}
 	if !usable {
 		if p != nil && p.troubles[wanted.id] != nil {
@@ -207,6 +214,17 @@ func (s *seat) assignment() agent.Assignment {
 		Argv: slices.Concat(main.Command, main.Args), Env: make([]agent.Variable, len(main.Env)),
 		Timeout: s.plan.Policy.Timeout.Std(), Watches: s.plan.Watches,
 		Grace: time.Duration(ptr.Deref(s.plan.Pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second,
+	}
+	if briefing := s.plan.Briefing; s.plan.Server != nil {
+		assignment.Argv, assignment.Env, assignment.StartTimeout = nil, nil, s.plan.Policy.StartTimeout.Or(runner.DefaultStartTimeout)
+		assignment.Request = &agent.Request{Body: briefing.Payload, Headers: map[string]string{
+			"Proviso-Job": briefing.Job, "Proviso-Queue": briefing.Queue, "Proviso-Attempt": briefing.Attempt,
+			"Proviso-Headers": jsontext.ASCII(briefing.Headers), "Proviso-Inputs": jsontext.ASCII(briefing.Inputs),
+		}}
+		if briefing.Index != "" {
+			assignment.Request.Headers["Proviso-Index"] = briefing.Index
+		}
+		return assignment
 	}
 	for i, variable := range main.Env {
 		assignment.Env[i] = agent.Variable{Name: variable.Name, Value: variable.Value, Inherit: variable.ValueFrom != nil}

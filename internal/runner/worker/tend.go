@@ -41,11 +41,11 @@ type round struct {
 }
 
 // Tend creates and deletes the workers of a queue. Standard is the pod of the queue's defaults, or nil if
-// there is none. It returns when it is next due, or zero. Calls for one queue must not overlap.
-func (r *Runner) Tend(ctx context.Context, queue types.NamespacedName, standard *podspec.Pod) (againAt time.Time, err error) {
+// there is none, and server the queue's. It returns when it is next due, or zero. Calls for one queue must not overlap.
+func (r *Runner) Tend(ctx context.Context, queue types.NamespacedName, standard *podspec.Pod, server *v1alpha1.Server) (againAt time.Time, err error) {
 	t := &round{Runner: r, now: r.Clock.Now(), create: map[*worker]*corev1.Pod{}, remove: map[*worker]*corev1.Pod{}}
 	if standard != nil {
-		t.standard = r.shapeOf(standard)
+		t.standard = r.shapeOf(standard, server)
 	}
 	r.mu.Lock()
 	if t.pool = r.pools[queue]; t.pool != nil {

@@ -1,0 +1,154 @@
+package v1alpha1
+
+// MaxChildren is the most items that forEach takes.
+const MaxChildren = 10000
+
+// JobName is the name of a Job in the same namespace.
+// +kubebuilder:validation:MaxLength=253
+// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')",message="must be the name of a Job: lower-case letters, digits, '-' and '.'"
+type JobName string
+
+// Expression is CEL.
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=2048
+type Expression string
+
+// ForEach runs a Job's work once for each item, as child Jobs.
+// +kubebuilder:validation:XValidation:rule="has(self.items) != has(self.count)",message="forEach takes either items or count"
+type ForEach struct {
+	// Items is CEL over payload, headers, inputs and job that gives a list, of 10,000 at most. Each item is
+	// the payload of one child.
+	// +optional
+	Items Expression `json:"items,omitempty"`
+
+	// Count stands for the items 0, 1, 2 and so on.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	Count int32 `json:"count,omitempty"`
+
+	// Group is CEL, over item too, that gives the child's group. Unset: the Job's own.
+	// +optional
+	Group Expression `json:"group,omitempty"`
+}
+
+// Sequel says what follows a Job that has ended by itself, and not by request or as a duplicate.
+type Sequel struct {
+	// OnSuccess lists the Jobs to make after a success, with the result as their payload. A Job's list
+	// replaces that of its own queue.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	OnSuccess []FollowUp `json:"onSuccess,omitzero"`
+
+	// OnFailure lists the Jobs to make after a failure, with the failed Job's payload as theirs and the cause
+	// in their headers. A Job's list replaces that of its own queue.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	OnFailure []FollowUp `json:"onFailure,omitzero"`
+}
+
+// FollowUp is a new Job that runs a queue's defaults, with fresh budgets. Headers travel along to it.
+type FollowUp struct {
+	// Queue whose defaults say what runs.
+	Queue QueueName `json:"queue"`
+
+	// Payload is CEL, over the ended Job's payload, headers, inputs, job, result and attempt, that gives the
+	// new Job's payload.
+	// +optional
+	Payload Expression `json:"payload,omitempty"`
+
+	// Headers is CEL, over the same, that gives a map of headers to set. A null removes one.
+	// +optional
+	Headers Expression `json:"headers,omitempty"`
+}
+
+// Debt is a follow-up that is owed, and not yet known to exist.
+type Debt struct {
+	// Key tells it from every other that the Job has owed. The new Job's name is made from it.
+	Key string `json:"key"`
+
+	// FollowUp is what to make.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	FollowUp FollowUp `json:"followUp"`
+
+	// Breach is set if the follow-up is a contract's notification.
+	// +optional
+	Breach *Breach `json:"breach,omitempty"`
+}
+
+// Children counts the child Jobs of a forEach.
+type Children struct {
+	// Total is the number of items.
+	Total int32 `json:"total"`
+
+	// Active is how many children exist and have not ended.
+	Active int32 `json:"active"`
+
+	// Succeeded is how many have succeeded.
+	Succeeded int32 `json:"succeeded"`
+
+	// Failed is how many have failed or were cancelled.
+	Failed int32 `json:"failed"`
+
+	// Round goes up when the Job is retried or moved, which reopens the children that did not succeed.
+	// +optional
+	Round int32 `json:"round,omitempty"`
+
+	// Stop says why the children are being cancelled.
+	// +optional
+	Stop *Stop `json:"stop,omitempty"`
+}
+
+// Step is a child Job that tries to make an assertion true. It gets the payload, and its result is merged
+// into that as a JSON merge patch (RFC 7386).
+// +kubebuilder:validation:XValidation:rule="has(self.queue) || has(self.image)",message="a step needs a queue or an image"
+type Step struct {
+	// Queue that the step runs in, and whose defaults it has. Unset: none.
+	// +optional
+	Queue QueueName `json:"queue,omitempty"`
+
+	Program `json:",inline"`
+}
+
+// Verdict is how the fulfilment of one contract went.
+type Verdict struct {
+	// Contract that was to be fulfilled.
+	Contract string `json:"contract"`
+
+	// Path leads to it from the contract that the Job or its queue names, as in "parent/child".
+	Path string `json:"path"`
+
+	// Holds is whether its assertions were true at the last check.
+	Holds bool `json:"holds"`
+
+	// Open is true while its steps or subcontracts are still under way.
+	// +optional
+	Open bool `json:"open,omitempty"`
+
+	// Expected is the assertion that was not true.
+	// +optional
+	Expected string `json:"expected,omitempty"`
+
+	// Actual gives the values that it read, or the error.
+	// +optional
+	Actual string `json:"actual,omitempty"`
+
+	// Steps are those that were run for it, in order.
+	// +listType=atomic
+	// +optional
+	Steps []StepRun `json:"steps,omitempty"`
+}
+
+// StepRun is one run of a Step.
+type StepRun struct {
+	// Job that ran it.
+	Job string `json:"job"`
+
+	// Error is why it changed nothing, if it failed.
+	// +optional
+	Error string `json:"error,omitempty"`
+}

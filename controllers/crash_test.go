@@ -1,0 +1,61 @@
+package controllers_test
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/utils/clock"
+
+	. "github.com/proviso-jobs/proviso/test/kit"
+	"github.com/proviso-jobs/proviso/test/localnode"
+)
+
+var _ = Describe("A manager that dies after every single write", func() {
+	var line *wire
+	w := Each(func() *World {
+		line = &wire{}
+		w := NewWorld(api, localnode.NamespacePrefix)
+		manage(w, &manager{clock: clock.RealClock{}, intercept: line.intercept})
+		return w
+	})
+
+	It("makes each follow-up, child and step once, though they are pruned as soon as they may be", func() {
+		w.Manager.Stop()
+		notes := func(word string) string {
+			return fmt.Sprintf(`command: [sh, -c, 'echo %s$PROVISO_INDEX >>$DIR/notes; echo {\"ok\": 1} >$PROVISO_RESULT; [ %[1]s != third ]']`, word)
+		}
+		const prune = `retention: {succeeded: 0, failed: 0, minAge: 0s}`
+		w.Queue("first", prune, `defaults: {`+notes("child")+`, onSuccess: [{queue: second}]}`)
+		w.Queue("second", prune, `defaults: {`+notes("second")+`, onSuccess: [{queue: third}]}`)
+		w.Queue("third", prune, `defaults: {`+notes("third")+`, onFailure: [{queue: handler}]}`)
+		w.Queue("handler", prune, `defaults: {`+notes("handler")+`}`)
+		w.Contract("ok", `trigger: Before, assert: [{expr: has(payload.ok)}], fulfil: [{queue: handler, `+notes("step")+`}]`)
+		w.Manifest("Job", "a").In("first").With(`contracts: [ok], payload: {}, forEach: {count: 2}, ttlAfterFinished: 0s`).Create()
+
+		lives := 0
+		for ; len(w.JobNames()) > 0; lives++ {
+			// One write about a Job gets through, and nothing after it. An attempt that is saved and not started
+			// is taken back, so for the work to go on, the pod that follows its write has to get through too.
+			written := make(chan struct{}, 1)
+			line.fault.Store(new(func(write string) (fail, loseReply bool) {
+				if write == "POST pods" {
+					return false, true
+				}
+				if !strings.Contains(write, " jobs") || len(written) > 0 {
+					return true, false
+				}
+				written <- struct{}{}
+				return false, false
+			}))
+			w.Manager.Start()
+			Eventually(func() int { return len(written) }).Should(Equal(1))
+			time.Sleep(50 * time.Millisecond) // for whatever it would have done next to be refused
+			w.Manager.Stop()
+			Expect(lives).To(BeNumerically("<", 200))
+		}
+		Expect(w.Notes()).To(ConsistOf("step", "child0", "child1", "second", "third", "handler"))
+	})
+})

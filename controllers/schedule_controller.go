@@ -1,0 +1,78 @@
+package controllers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/lifecycle"
+	"github.com/proviso-jobs/proviso/internal/schedule"
+)
+
+// scheduleReconciler makes a Schedule's Jobs.
+type scheduleReconciler struct {
+	*leader
+	client client.Client
+	events events.EventRecorder
+}
+
+// Reconcile saves the run that is due, and then creates it.
+func (r *scheduleReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var stored v1alpha1.Schedule
+	if err := r.client.Get(ctx, request.NamespacedName, &stored); err != nil || stored.DeletionTimestamp != nil {
+		r.wake.schedules.At(request.NamespacedName, time.Time{})
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	known, now := catalog{ctx, r.client, r.leader, stored.Namespace}, r.clock.Now()
+	decision := schedule.Advance(&stored, schedule.Facts{
+		Runs: known.Members(stored.UID), QueueFull: known.Room(stored.Spec.JobTemplate.Spec.Queue) <= 0,
+	}, now)
+	// While a run is owed and the next is overdue, the owed Job's appearing is what wakes the Schedule.
+	wakeAt := decision.Status.NextRunAt.Time
+	if !wakeAt.After(now) {
+		wakeAt = time.Time{}
+	}
+	defer func() { r.wake.schedules.At(request.NamespacedName, wakeAt) }()
+
+	if !equality.Semantic.DeepEqual(decision.Status, stored.Status) {
+		update := &v1alpha1.Schedule{ObjectMeta: *stored.ObjectMeta.DeepCopy(), Status: decision.Status}
+		if err := r.client.Status().Update(ctx, update); err != nil {
+			return ctrl.Result{}, ignoreOutdated(err)
+		}
+	}
+
+	var err error
+	if decision.Create != nil {
+		err = createJobs(ctx, r.client, r.events, &stored, decision.Create)
+	}
+	for _, job := range decision.Cancel {
+		err = errors.Join(err, r.cancel(ctx, job, "replaced-by-"+decision.Status.LastJob))
+	}
+	for _, job := range decision.Prune {
+		if !known.Needed(job) {
+			err = errors.Join(err, deleteJob(ctx, r.client, job))
+		} else if again := now.Add(lifecycle.NeedRecheck); wakeAt.IsZero() || again.Before(wakeAt) {
+			wakeAt = again
+		}
+	}
+	return ctrl.Result{}, err
+}
+
+// cancel asks as a user would.
+func (r *scheduleReconciler) cancel(ctx context.Context, job *v1alpha1.Job, id string) error {
+	request, err := json.Marshal(v1alpha1.Request{ID: id, Action: v1alpha1.RequestCancel})
+	if err != nil || job.Annotations[v1alpha1.RequestAnnotation] == string(request) {
+		return err
+	}
+	asked := job.DeepCopy()
+	metav1.SetMetaDataAnnotation(&asked.ObjectMeta, v1alpha1.RequestAnnotation, string(request))
+	return client.IgnoreNotFound(r.client.Patch(ctx, asked, client.MergeFrom(job)))
+}

@@ -1,0 +1,72 @@
+package lifecycle
+
+import (
+	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/dispatch"
+	"github.com/proviso-jobs/proviso/internal/spawn"
+)
+
+// A parent never writes to its children and steps. Each looks at its parent, and acts on what it sees.
+
+func (d *Decision) isMember() bool {
+	return d.origin.Role == spawn.Child || d.origin.Role == spawn.Step
+}
+
+// parent is nil if it has been deleted.
+func (d *Decision) parent() *v1alpha1.Job {
+	if parent := d.facts.Job(d.origin.Maker); parent != nil && parent.UID == d.origin.MakerUID {
+		return parent
+	}
+	return nil
+}
+
+// followParent cancels a member with its parent, and reopens a child when its parent starts another round.
+func (d *Decision) followParent() {
+	parent := d.parent()
+	if parent == nil {
+		return
+	}
+	children, finished := parent.Status.Children, d.status.Phase.Finished()
+	dismissed := parent.Status.Phase.Finished()
+	if d.origin.Role == spawn.Child && children != nil {
+		// A child that someone retries by hand, after its parent has failed, may run.
+		dismissed = children.Stop != nil || !d.before.Seen() && parent.Status.Phase != v1alpha1.PhaseRunning
+		if !dismissed {
+			d.joinRound(parent)
+		}
+	}
+	if open := d.status.Open; dismissed && !finished && (open == nil || open.Stop == nil || open.Stop.Cause != v1alpha1.StopCancel) {
+		d.interrupt(&v1alpha1.Stop{Cause: v1alpha1.StopCancel, Message: "its parent, Job " + parent.Name + ", was stopped"})
+	}
+}
+
+func (d *Decision) joinRound(parent *v1alpha1.Job) {
+	round, why := parent.Status.Children.Round, "its parent, Job "+parent.Name+", was retried or moved"
+	switch {
+	case !d.before.Seen():
+		if d.status.Round = round; parent.CurrentQueue() != d.Job.CurrentQueue() {
+			d.move(parent.CurrentQueue(), why)
+		}
+	case d.status.Round >= round || d.status.Phase == v1alpha1.PhaseSucceeded || len(d.status.Owes) > 0:
+	case d.status.Phase.Finished():
+		d.status.Round = round
+		d.reopen(parent.CurrentQueue(), why)
+	default:
+		d.status.Round = round
+	}
+}
+
+// heldByParent keeps a member from starting while its parent is suspended, or deleted and its own turn to go
+// has not come yet.
+func (d *Decision) heldByParent() *dispatch.Cause {
+	if !d.isMember() {
+		return nil
+	}
+	switch parent := d.parent(); {
+	case parent == nil:
+		return &dispatch.Cause{Reason: v1alpha1.ReasonParentGone, Message: "its parent, Job " + d.origin.Maker + ", has been deleted"}
+	case parent.Spec.Suspend:
+		return &dispatch.Cause{Reason: v1alpha1.ReasonSuspended, Message: "its parent, Job " + parent.Name + ", is suspended"}
+	}
+	return nil
+}
