@@ -1,6 +1,6 @@
 package v1alpha1
 
-// MakerLabel, on a Job that Proviso has made, names the Job or the Schedule that it came from.
+// MakerLabel names, on a Job that Proviso has made, the Job or the Schedule that it came from.
 const MakerLabel = "proviso.dev/made-by"
 
 // The labels of the pods that Proviso makes. A name longer than a label allows is shortened with a hash.

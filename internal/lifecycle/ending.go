@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +28,19 @@ func (d *Decision) interrupt(stop *v1alpha1.Stop) (atOnce bool) {
 		return true
 	}
 	return false
+}
+
+// dismiss cancels a Job for a cause that lasts, and so is met again at each decision.
+func (d *Decision) dismiss(why string) {
+	if stop := d.stopInProgress(); !d.status.Phase.Finished() && (stop == nil || stop.Cause != v1alpha1.StopCancel) {
+		d.interrupt(&v1alpha1.Stop{Cause: v1alpha1.StopCancel, Message: why})
+	}
+}
+
+// beingDeleted is true while a finalizer holds up a deletion, as in the foreground deletions of GitOps tools.
+// The Job would otherwise replace each pod and child that the garbage collector takes.
+func (d *Decision) beingDeleted() bool {
+	return d.Job.DeletionTimestamp != nil && !slices.Contains(d.Job.Finalizers, metav1.FinalizerOrphanDependents)
 }
 
 func (d *Decision) stopInProgress() *v1alpha1.Stop {

@@ -119,6 +119,9 @@ func Advance(job *v1alpha1.Job, facts Facts, now time.Time) *Decision {
 		d.followParent()
 	}
 	d.answerRequest()
+	if d.beingDeleted() {
+		d.dismiss("the Job is being deleted")
+	}
 	switch {
 	case d.status.Phase.Finished():
 		d.awaitDeletion()

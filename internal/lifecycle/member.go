@@ -26,8 +26,7 @@ func (d *Decision) followParent() {
 	if parent == nil {
 		return
 	}
-	children, finished := parent.Status.Children, d.status.Phase.Finished()
-	dismissed := parent.Status.Phase.Finished()
+	children, dismissed := parent.Status.Children, parent.Status.Phase.Finished()
 	if d.origin.Role == spawn.Child && children != nil {
 		// A child that someone retries by hand, after its parent has failed, may run.
 		dismissed = children.Stop != nil || !d.before.Seen() && parent.Status.Phase != v1alpha1.PhaseRunning
@@ -35,8 +34,8 @@ func (d *Decision) followParent() {
 			d.joinRound(parent)
 		}
 	}
-	if open := d.status.Open; dismissed && !finished && (open == nil || open.Stop == nil || open.Stop.Cause != v1alpha1.StopCancel) {
-		d.interrupt(&v1alpha1.Stop{Cause: v1alpha1.StopCancel, Message: "its parent, Job " + parent.Name + ", was stopped"})
+	if dismissed {
+		d.dismiss("its parent, Job " + parent.Name + ", was stopped")
 	}
 }
 

@@ -31,7 +31,7 @@ func (d *Decision) answerRequest() {
 	if !present || d.status.Phase.Finished() && len(d.status.Owes) > 0 {
 		return
 	}
-	request, err := ParseRequest(text)
+	request, err := parseRequest(text)
 	last := cmp.Or(d.status.LastRequest, &v1alpha1.RequestAnswer{})
 	if request.ID != "" && (request.ID == last.ID || slices.Contains(last.EarlierIDs, request.ID)) {
 		return
@@ -54,9 +54,9 @@ func (d *Decision) answerRequest() {
 	d.status.LastRequest, d.Urgent = answer, true
 }
 
-// ParseRequest reads the request annotation as people type it: in any letter case, and with an id that may
+// parseRequest reads the request annotation as people type it: in any letter case, and with an id that may
 // be a number. With an error it still returns the id, if there was one, so that the refusal can name it.
-func ParseRequest(text string) (request v1alpha1.Request, err error) {
+func parseRequest(text string) (request v1alpha1.Request, err error) {
 	const form = `the annotation must be JSON such as {"id": "1", "action": "Cancel"}`
 	if len(text) > requestLimit {
 		return request, fmt.Errorf("%s, of %d bytes at most", form, requestLimit)

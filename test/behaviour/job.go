@@ -126,6 +126,15 @@ func jobSpecs(w *World) {
 		Expect(health(stored("bad"))).To(Equal(kstatus.FailedStatus))
 	})
 
+	It("is stopped, and not replaced, while a finalizer holds up its deletion", func() {
+		w.Job("a").In("q").Merge(`metadata: {finalizers: [example.com/slow]}`).Runs(`trap 'note stopped; exit' TERM; note start; work 60`).Create()
+		Eventually(w.Notes).Should(HaveLen(1))
+		w.Delete("Job", "a")
+		Expect(w.Finished("a")).To(And(Be("Cancelled", "Cancelled"), HaveAttempts("q Cancelled")))
+		Expect(w.Notes()).To(Equal([]string{"start", "stopped"}))
+		Expect(w.TryPatch("Job", "a", `metadata: {finalizers: null}`)).To(Succeed())
+	})
+
 	It("starts nothing while it is suspended", func() {
 		w.Job("a").In("q").With(`suspend: true`).Create()
 		w.Await("a", Be("Pending", "Suspended"), HaveAttempts())

@@ -20,7 +20,7 @@ var _ = Describe("Two managers that split the namespaces", Serial, func() {
 	It("run side by side, each under its own lease, and touch only their own jobs and workers", func() {
 		first.Manager.Stop()
 		serve := func(w *World) *gexec.Session {
-			session, err := gexec.Start(exec.Command("../../bin/linux/manager", //nolint:noctx // the session is ended below
+			session, err := gexec.Start(exec.Command("../../bin/linux/manager",
 				"--leader-elect", "--watch-namespaces="+w.Namespace, "--agent-image="+os.Getenv("IMG")), GinkgoWriter, GinkgoWriter)
 			Expect(err).NotTo(HaveOccurred())
 			DeferCleanup(func() { session.Terminate().Wait("30s") })

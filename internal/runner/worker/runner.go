@@ -95,7 +95,7 @@ func (r *Runner) Place(plan *runner.Plan) runner.Placement {
 	defer r.mu.Unlock()
 	p, s := r.pools[plan.Claim.QueueKey()], r.seats[plan.Claim.JobUID]
 	usable := wanted.id != "" && p != nil && p.enabled() && (p.canServe(wanted, r.Clock.Now()) || wanted.resident)
-	if s != nil && (!usable || s.void || s.started || s.pool != p || s.shape.id != wanted.id || s.claim.Number != plan.Claim.Number) {
+	if s != nil && (!usable || !s.stillFits(p, wanted, plan.Claim.Number)) {
 		r.letGo(s)
 		s = nil
 	}
@@ -188,6 +188,11 @@ func (r *Runner) letGo(s *seat) {
 	}
 	s.stop()
 	r.settle(s.worker)
+}
+
+// stillFits reports whether a seat from an earlier call of Place serves this one.
+func (s *seat) stillFits(p *pool, wanted shape, attempt int32) bool {
+	return !s.void && !s.started && s.pool == p && s.shape.id == wanted.id && s.claim.Number == attempt
 }
 
 func (s *seat) stop() {
