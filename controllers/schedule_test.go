@@ -96,7 +96,6 @@ var _ = Describe("A Schedule, on a fake clock", func() {
 
 	It("skips a run when its queue is full", func() {
 		w.Edit("Queue", "q", `maxPending: 2`)
-		Eventually(w.QueueStatus("q")).Should(HaveField("ObservedGeneration", int64(2)))
 		create(`every: 1h, overlap: Allow`)
 		for range 3 {
 			tick()

@@ -80,7 +80,7 @@ var _ = Describe("On a fake clock", func() {
 	It("a bad image is put up with for 5 minutes", func() {
 		w.Job("a").In("q").Create()
 		report(w, w.PodOf("a"), corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: "no such image"}})
-		turnsAt(5*time.Minute, 30*time.Second, "a", Be("Pending", "StartBlocked"), Be("Pending", "Stopping"))
+		turnsAt(5*time.Minute, 30*time.Second, "a", Be("Pending", "StartBlocked"), Say("startTimeout of 5m"))
 		Eventually(w.Pods).Should(BeEmpty())
 		Eventually(func() (any, error) {
 			clock.Step(time.Second) // for the time that a deleted pod's processes may linger

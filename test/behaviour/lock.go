@@ -34,6 +34,7 @@ func lockSpecs(w *World) {
 	It("are taken all or none, across queues", func() {
 		w.Queue("other")
 		w.Job("has-b").In("other").With(`locks: [b]`).Runs(`await go`).Create()
+		w.PodOf("has-b")
 		w.Job("wants-both").In("q").With(`locks: [a, b]`).Create()
 		w.Job("wants-a").In("q").With(`locks: [a]`).Create()
 		w.Await("wants-both", Be("Pending", "WaitingForLock"), Say(`"b", held by Job has-b`))

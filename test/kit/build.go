@@ -125,10 +125,16 @@ func (w *World) TryPatch(kind, name, patch string) error {
 	return w.Client.Patch(context.Background(), w.Manifest(kind, name).Object(), client.RawPatch(types.MergePatchType, toJSON(patch)))
 }
 
-// Edit sets fields of a stored object's spec.
+// Edit sets fields of a stored object's spec. For a Queue it waits until the operator has seen that, since the
+// watch on Jobs may overtake the one on Queues.
 func (w *World) Edit(kind, name, fields string) {
 	GinkgoHelper()
 	Expect(w.TryPatch(kind, name, `spec: {`+fields+`}`)).To(Succeed())
+	if kind == "Queue" {
+		var queue v1alpha1.Queue
+		Expect(w.Get(name, &queue)).To(Succeed())
+		Eventually(w.QueueStatus(name)).Should(HaveField("ObservedGeneration", queue.Generation))
+	}
 }
 
 // Delete deletes one of Proviso's objects.
