@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -97,4 +98,27 @@ func (l *Ledger) explain(e *entry) Cause {
 	default:
 		return queued
 	}
+}
+
+// Room is how many more jobs Proviso may itself put in a queue. It never fails one for the backlog, and so
+// keeps to maxPending, or else to a backlog that etcd bears easily.
+func (l *Ledger) Room(key types.NamespacedName) int {
+	const usualBacklog = 1000
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q := l.queues[key]
+	switch {
+	case q == nil:
+		return usualBacklog
+	case key.Name == "": // nothing waits in no queue, so there the bound is on what is under way
+		return usualBacklog - q.backlog() - q.held
+	}
+	return cmp.Or(q.limits.MaxPending, usualBacklog) - q.backlog()
+}
+
+// Size is the number of jobs that have not finished.
+func (l *Ledger) Size() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.jobs)
 }
