@@ -9,6 +9,7 @@ import (
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/lifecycle"
+	"github.com/proviso-jobs/proviso/internal/when"
 )
 
 const (
@@ -41,8 +42,8 @@ func (r *retentionReconciler) Reconcile(ctx context.Context, request ctrl.Reques
 		spared = spared || needed
 		return needed
 	})
-	if again := now.Add(lifecycle.NeedRecheck); spared && (next.IsZero() || again.Before(next)) {
-		next = again
+	if spared {
+		next = when.Earliest(next, now.Add(lifecycle.NeedRecheck))
 	}
 	r.wake.retention.At(request.NamespacedName, next)
 	if len(surplus) == pruneBatch {

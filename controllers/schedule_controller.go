@@ -15,6 +15,7 @@ import (
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/lifecycle"
 	"github.com/proviso-jobs/proviso/internal/schedule"
+	"github.com/proviso-jobs/proviso/internal/when"
 )
 
 // scheduleReconciler makes a Schedule's Jobs.
@@ -59,8 +60,8 @@ func (r *scheduleReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	for _, job := range decision.Prune {
 		if !known.Needed(job) {
 			err = errors.Join(err, deleteJob(ctx, r.client, job))
-		} else if again := now.Add(lifecycle.NeedRecheck); wakeAt.IsZero() || again.Before(wakeAt) {
-			wakeAt = again
+		} else {
+			wakeAt = when.Earliest(wakeAt, now.Add(lifecycle.NeedRecheck))
 		}
 	}
 	return ctrl.Result{}, err

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/third_party/forked/golang/btree"
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
+	"github.com/proviso-jobs/proviso/internal/when"
 )
 
 const degree = 8
@@ -203,8 +204,8 @@ func (l *Ledger) scheduleTick() {
 	if e, found := l.future.Min(); found {
 		at = e.Due
 	}
-	if q, found := l.throttled.Min(); found && (at.IsZero() || q.refillAt.Before(at)) {
-		at = q.refillAt
+	if q, found := l.throttled.Min(); found {
+		at = when.Earliest(at, q.refillAt)
 	}
 	if !at.IsZero() && !at.Equal(l.tickAt) {
 		l.tickAt = at

@@ -14,6 +14,7 @@ import (
 
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/spawn"
+	"github.com/proviso-jobs/proviso/internal/when"
 )
 
 // The retention of a queue that states none, and of Jobs in no queue.
@@ -105,9 +106,7 @@ func (s *Shelves) Surplus(
 				return false
 			}
 			if due := job.Status.FinishedAt.Add(policy.MinAge.Or(defaultMinAge)); due.After(now) {
-				if next.IsZero() || due.Before(next) {
-					next = due
-				}
+				next = when.Earliest(next, due)
 				return false
 			}
 			if !needed(job) {

@@ -25,6 +25,7 @@ import (
 	"github.com/proviso-jobs/proviso/internal/jsontext"
 	"github.com/proviso-jobs/proviso/internal/runner"
 	"github.com/proviso-jobs/proviso/internal/spawn"
+	"github.com/proviso-jobs/proviso/internal/when"
 )
 
 // Catalog finds things in a Job's namespace. It returns nil, or nothing, for what does not exist.
@@ -169,9 +170,7 @@ func (d *Decision) reached(deadline time.Time) bool {
 	if !deadline.After(d.now) {
 		return true
 	}
-	if d.WakeAt.IsZero() || deadline.Before(d.WakeAt) {
-		d.WakeAt = deadline
-	}
+	d.WakeAt = when.Earliest(d.WakeAt, deadline)
 	return false
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/proviso-jobs/proviso/api/v1alpha1"
 	"github.com/proviso-jobs/proviso/internal/podspec"
 	"github.com/proviso-jobs/proviso/internal/runner/podstate"
+	"github.com/proviso-jobs/proviso/internal/when"
 )
 
 const (
@@ -94,8 +95,8 @@ func retryDelay(t *trouble, now time.Time) time.Duration {
 
 // due reports whether a time has come, and otherwise asks for another round then.
 func (t *round) due(at time.Time) bool {
-	if at.After(t.now) && (t.againAt.IsZero() || at.Before(t.againAt)) {
-		t.againAt = at
+	if at.After(t.now) {
+		t.againAt = when.Earliest(t.againAt, at)
 	}
 	return !at.After(t.now)
 }
